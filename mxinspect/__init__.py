@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from mxinspect.checks import Diagnosis as Diagnosis
     from mxinspect.checks import Finding as Finding
     from mxinspect.compare import Comparison as Comparison
-    from mxinspect.compare import Diff as Diff
     from mxinspect.compare import ExportResult as ExportResult
     from mxinspect.compare import ProvenPlan as ProvenPlan
+    from mxinspect.diffing import Diff as Diff
     from mxinspect.errors import Cancelled as Cancelled
     from mxinspect.errors import CannotRepair as CannotRepair
     from mxinspect.errors import CannotSave as CannotSave
@@ -42,7 +42,8 @@ _NAMES = {
     "casting": "Plan",
     "checkpoint": "Checkpoint diff load",
     "checks": "Diagnosis Finding",
-    "compare": "Comparison Diff ExportResult ProvenPlan",
+    "compare": "Comparison ExportResult ProvenPlan",
+    "diffing": "Diff",
     "errors": """Cancelled CannotRepair CannotSave MissingDependency MxinspectError MxinspectWarning RunFailed
         UnreadableFile WouldReplace WrongCall""",
     "examples": "example",

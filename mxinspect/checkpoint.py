@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from mxinspect.argument_types import Batches, Block, Inputs, Labels, Measure, Path, Pins, PlanOptions
     from mxinspect.backends.torch.module import GraphModule
     from mxinspect.casting import Plan
-    from mxinspect.compare import Comparison, Diff, ExportResult
+    from mxinspect.compare import Comparison, ExportResult
+    from mxinspect.diffing import Diff
     from mxinspect.running import ForwardResult
 
 
@@ -55,7 +56,7 @@ def load(
 
 def diff(a: Checkpoint | Path, b: Checkpoint | Path, *, progress: Progress | None = None) -> Diff:
     """The arrays and nodes added, removed, retyped, reshaped or changed in value from `a` to `b`."""
-    from mxinspect.compare import diff_models
+    from mxinspect.diffing import diff_models
 
     return diff_models(_model_of(a), _model_of(b), checked_progress(progress))
 

@@ -31,6 +31,7 @@ LAYERS = [
     "export",
     "running",
     "compare",
+    "diffing",
     "views",
     "examples",
     "argument_types",

@@ -17,7 +17,7 @@ from mxinspect.views.sheet import Sheet
 if TYPE_CHECKING:  # these load NumPy
     from mxinspect.compare import Comparison, ProvenPlan
     from mxinspect.compare.comparison import Conditions
-    from mxinspect.compare.diff import Diff
+    from mxinspect.diffing import Diff
     from mxinspect.running import ForwardResult
 
 _LAYERS_SHOWN = 10

@@ -6,7 +6,7 @@ import pytest
 import mxinspect
 from mxinspect import formats
 from mxinspect.cli import main
-from mxinspect.compare.diff import diff_models
+from mxinspect.diffing import diff_models
 from mxinspect.errors import Cancelled, UnreadableFile
 from mxinspect.model import Array, Edge, GraphBuilder, Model, Node, edit
 from mxinspect.model.arrays import CHUNK
