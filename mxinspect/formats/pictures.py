@@ -84,6 +84,8 @@ class Images:
     channels: str
     layout: str
     batch_size: int
+    labels: tuple[int, ...] | None = None  # each file's class, where subfolders give them
+    classes: tuple[str, ...] | None = None
 
     def __len__(self) -> int:
         return -(-len(self.files) // self.batch_size)

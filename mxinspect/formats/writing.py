@@ -19,12 +19,17 @@ _BUFFER_BYTES = 1 << 18
 _EAGER_BYTES = 4 << 20
 
 
-def write_files(writers: Mapping[str, Writer], overwrite: bool, sources: Collection[str] = ()) -> None:
+def write_files(
+    writers: Mapping[str, Writer], overwrite: bool, sources: Collection[str] = (), remove: Iterable[str] = ()
+) -> None:
     """Write each file whole under a hidden name, making its folder, and only then rename them all.
 
     `sources` are the files that the work came from, which not even `overwrite` replaces.
+    `remove` names the files of an earlier result that this one has no use for. If they are there, they
+    go as the others are replaced, so only with `overwrite`.
     """
-    require_writable(writers, overwrite, sources)
+    leftovers = [path for path in remove if path not in writers]
+    require_writable([*writers, *leftovers], overwrite, sources)
     token = os.urandom(4).hex()
     drafts: dict[str, str] = {}
     target = ""
@@ -36,9 +41,10 @@ def write_files(writers: Mapping[str, Writer], overwrite: bool, sources: Collect
                 draft = os.path.join(os.path.dirname(_resolved(target)), hidden)
                 drafts[target] = cleanup.enter_context(temporary.file(draft))
                 _write_draft(draft, target, write)
-            require_writable(drafts, overwrite, sources)  # again, since writing may have taken minutes
+            # Again, since writing may have taken minutes.
+            require_writable([*drafts, *leftovers], overwrite, sources)
             with temporary.uninterrupted():
-                _put_in_place(drafts, token, overwrite)
+                _put_in_place(drafts, leftovers, token, overwrite)
     except (FileExistsError, NotADirectoryError) as error:
         raise CannotSave(
             f"{target}: a file stands where its folder should be. Nothing was written."
@@ -95,12 +101,12 @@ def _write_draft(draft: str, target: str, write: Writer) -> None:
         os.fsync(file.fileno())  # or a power cut could leave the new name on no data
 
 
-def _put_in_place(drafts: dict[str, str], token: str, overwrite: bool) -> None:
+def _put_in_place(drafts: dict[str, str], leftovers: list[str], token: str, overwrite: bool) -> None:
     """No system renames two files at once. So earlier ones step aside first, and the last draft arrives last:
     at no instant does a new file pair with an old one, and a kill leaves the old ones whole.
     """
-    several = overwrite and len(drafts) > 1
-    earlier = [target for target in reversed(drafts) if several and os.path.lexists(target)]
+    several = overwrite and len(drafts) + len(leftovers) > 1
+    earlier = [target for target in (*reversed(drafts), *leftovers) if several and os.path.lexists(target)]
     aside = {target: f"{target}.{token}.previous" for target in earlier}
     with ExitStack() as undo:
         for target in () if overwrite else drafts:

@@ -49,7 +49,7 @@ def make_feeds(
 ) -> dict[str, NDArray[Any]]:
     """A value for every input, in the dtype that it must have. What was done is added to `notes`.
 
-    A made-up length is the full one, unless `ragged` asks for shorter ones, which put a mask to work.
+    Made-up lengths are full and made-up masks all ones, unless `ragged` asks for ones that hide something.
     """
     graph = model.require_graph("A forward test")
     inferred = inference.infer(model)
@@ -72,6 +72,8 @@ def make_feeds(
             values = _made_up(use, shape, item.dtype, shapes, random)
             if ragged and use.kind == "length":
                 values = random.integers(1, np.maximum(values, 2))
+            elif ragged and use.kind == "mask":
+                values = _padding_mask(shape, random)
             feeds[item.name] = np.asarray(values).astype(dtypes.to_numpy(item.dtype))
             made_up[item.name] = shape
     guessed = {name: shape for name, shape in made_up.items() if given.get(name, InputSpec()).shape is None}
@@ -84,6 +86,20 @@ def make_feeds(
     if zeros:
         notes.append(f"Zeros were fed to {listed(zeros)}.")
     return feeds
+
+
+def continuous_inputs(model: Model, shapes: Shapes) -> list[str]:
+    """The float data inputs that hold plain values, which stay valid with any sign and size."""
+    uses = _Uses(model, model.require_graph("Making inputs"), shapes.inputs)
+    floats = (x for x in inference.infer(model).inputs if x.role == "data" and x.dtype in dtypes.FLOATS)
+    return [item.name for item in floats if uses.of(item).kind == "values"]
+
+
+def _padding_mask(shape: tuple[int, ...], random: np.random.Generator) -> NDArray[Any]:
+    """Ones and then zeros along the last axis that is longer than 1, with some of each in every row."""
+    *rows, width = [size for size in shape if size > 1] or [1]
+    lengths = random.integers(1, max(width, 2), (*rows, 1))
+    return (np.arange(width) < lengths).reshape(shape)
 
 
 def _converted(item: inference.Input, values: NDArray[Any], use: _Use, notes: list[str]) -> NDArray[Any]:
