@@ -20,6 +20,7 @@ from mxinspect.running.kernel_doubts import own_kernels_note
 from tests.support.casts import dtypes_by_name
 from tests.support.kernel_sweep import RUNS, UNTRIED, one_node, run
 
+# These are never run. Whether one of oneDNN's integer kernels takes a sample depends on the processor.
 NOT_SWEPT = {
     "its code is elsewhere": """Custom _CustomFunction _NDArray _Native _CachedOp _CachedOpThreadSafe _cond
         _foreach _while_loop _FusedOp _TensorRT _sg_mkldnn_conv _sg_mkldnn_fully_connected
@@ -28,9 +29,10 @@ NOT_SWEPT = {
     "it is for integers": """_contrib_dequantize _contrib_quantize_asym _contrib_quantized_act
         _contrib_quantized_batch_norm _contrib_quantized_concat _contrib_quantized_conv
         _contrib_quantized_elemwise_add _contrib_quantized_elemwise_mul _contrib_quantized_fully_connected
-        _contrib_quantized_pooling _cvimdecode _cvimread _imdecode _npi_bitwise_and _npi_bitwise_and_scalar
-        _npi_bitwise_not _npi_bitwise_or _npi_bitwise_or_scalar _npi_bitwise_xor _npi_bitwise_xor_scalar
-        _npi_lcm _npi_lcm_scalar _npx_constraint_check _random_randint _sample_unique_zipfian""",
+        _contrib_quantized_pooling _contrib_quantized_rnn _cvimdecode _cvimread _imdecode _npi_bitwise_and
+        _npi_bitwise_and_scalar _npi_bitwise_not _npi_bitwise_or _npi_bitwise_or_scalar _npi_bitwise_xor
+        _npi_bitwise_xor_scalar _npi_lcm _npi_lcm_scalar _npx_constraint_check _random_randint
+        _sample_unique_zipfian""",
     "it needs sparse arrays": """_contrib_dgl_adjacency _contrib_dgl_csr_neighbor_non_uniform_sample
         _contrib_dgl_csr_neighbor_uniform_sample _contrib_dgl_graph_compact _contrib_dgl_subgraph
         _contrib_edge_id _contrib_getnnz _sparse_retain _square_sum""",
@@ -47,7 +49,9 @@ NOT_SWEPT = {
 
 
 def test_an_operator_has_a_cpu_kernel_where_the_table_says_so(needs_mxnet):
-    command = [sys.executable, "-m", "tests.support.kernel_sweep"]
+    left_out = {op for names in NOT_SWEPT.values() for op in names.split()}
+    swept = {operator.name for operator in ops.OPERATORS.values()} - left_out
+    command = [sys.executable, "-m", "tests.support.kernel_sweep", *sorted(swept)]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, check=True)
     found, wrong = json.loads(done.stdout), []
     for op, (verdict, sample) in found.items():
@@ -55,9 +59,8 @@ def test_an_operator_has_a_cpu_kernel_where_the_table_says_so(needs_mxnet):
             kernel = float16_kernel(Node(op, "", sample[0], (Edge(0),) * sample[1]))
             if (kernel.cpu != NO_KERNEL) != (verdict == RUNS):
                 wrong.append((op, verdict))
-    untried = {op for op, (verdict, _) in found.items() if verdict == UNTRIED}
     assert wrong == []
-    assert untried == {op for names in NOT_SWEPT.values() for op in names.split()}
+    assert {op for op, (verdict, _) in found.items() if verdict != UNTRIED} == swept
 
 
 def row(n):

@@ -1,9 +1,10 @@
-"""Runs every operator on stock MXNet's CPU kernels, in float32 and float16. A program, since some abort."""
+"""Runs the named operators on MXNet's CPU kernels, in float32 and float16. A program, since some abort."""
 
 import contextlib
 import json
 import multiprocessing
 import os
+import sys
 
 import numpy as np
 
@@ -120,4 +121,4 @@ def sweep(mx, names):
 
 if __name__ == "__main__":
     os.environ.update(MXNET_ENGINE_TYPE="NaiveEngine", MXNET_SUBGRAPH_BACKEND="NONE", OMP_NUM_THREADS="1")
-    print(json.dumps(sweep(import_mxnet(), sorted({operator.name for operator in ops.OPERATORS.values()}))))
+    print(json.dumps(sweep(import_mxnet(), sys.argv[1:])))
