@@ -61,8 +61,14 @@ def bilinear_resize(call: Call) -> Outputs:
 
 
 def crop(call: Call) -> Outputs:
-    batch, channels, _ = image(call)
-    return [(batch, channels, *(call.sizes(1, 4)[2:] if call.count > 1 else call.attrs.h_w))]
+    batch, channels, extent = image(call)
+    window = call.sizes(1, 4)[2:] if call.count > 1 else call.attrs.h_w[:2]
+    offsets = (0, 0) if call.attrs.center_crop else call.attrs.offset[:2]
+    wanted = "the height and width of {1}" if call.count > 1 else "×".join(map(str, window))
+    where = f" at offset {offsets}" if any(offsets) else ""
+    for size, length, offset in zip(extent, window, offsets, strict=True):
+        call.require(size, "at least", offset + length, f"cannot crop {wanted}{where} from {{0}}")
+    return [(batch, channels, *window)]
 
 
 def grid_generator(call: Call) -> Outputs:
