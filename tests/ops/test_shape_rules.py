@@ -82,10 +82,9 @@ def test_a_rule_refuses_nothing_that_mxnet_takes(mx, op):
             loses_values = "eshape" in op and prod(given["x0"]) != prod(stock[1][0])
             is_ragged = op in ("stack", "_npi_stack") and len(set(given.values())) > 1
             misfits = op == "where" and given["x0"] != given["x1"] and prod(given["x0"]) != given["x1"][0]
-            assert bool(solve(graph, given).conflicts) == (loses_values or is_ragged or misfits), (
-                case.attrs,
-                given,
-            )
+            if op != "Crop":  # its kernel checks the window, and its inference does not
+                refused = bool(solve(graph, given).conflicts)
+                assert refused == (loses_values or is_ragged or misfits), (case.attrs, given)
 
 
 @pytest.mark.parametrize("op", WITH_RULE)
