@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from mxinspect import inference
 from mxinspect.backends.interface import NodeFailed
-from mxinspect.backends.onnx import free_sizes
-from mxinspect.backends.onnx.translating import unsupported
+from mxinspect.backends.onnx import whole
+from mxinspect.backends.onnx.translating import SizeNotFixed, unsupported
+from mxinspect.backends.onnx.values import Body
 from mxinspect.backends.onnx.whole import DEFAULT_OPSET, OPSETS
 from mxinspect.backends.wording import node_text
 from mxinspect.errors import CannotRepair, RunFailed, WrongCall
 from mxinspect.export.draft import Draft
-from mxinspect.inference.inputs.guessing import guess_inputs
-from mxinspect.model import Graph, Model, NodeId
+from mxinspect.inference.inputs.dynamic_axes import BATCH, DynamicAxes, dynamic_axes, named_shape, size_names
+from mxinspect.model import Model, NodeId
+from mxinspect.ops.shapes.sizes import Formula, Size
 from mxinspect.progress import Progress
 from mxinspect.text import listed, printable
 
@@ -28,12 +30,9 @@ def draft(model: Model, target: str, opset: int | None, progress: Progress) -> D
     if (name := os.path.basename(target)).encode(errors="replace").decode() != name:
         raise WrongCall(printable(f"{target}: ONNX's tools open no file whose name is not UTF-8."))
     progress.report("Writing the graph")
-    shapes = guess_inputs(model)[0]
-    examples = {
-        x.name: free_sizes.Example(x.dtype, shapes[x.name], x.node) for x in inference.infer(model).inputs
-    }
+    axes = dynamic_axes(model)
     try:
-        body, names, fixed = free_sizes.written(model, examples, opset)
+        body, names, fixed = _translated(model, axes, opset)
         kernels.refuse_bfloat16(body)
         maker = protos.Protos(graph, opset, names)
         proto = maker.model(body, os.path.splitext(name)[0] or "model")
@@ -45,13 +44,14 @@ def draft(model: Model, target: str, opset: int | None, progress: Progress) -> D
         cause = f"ONNX Runtime does not open it: {failure}"
         raise CannotRepair(printable(f"{model.name}: nothing was exported. {cause}")) from failure
     files = streaming.files(proto, maker.arrays, target, progress)
-    inputs = {
-        x.name: tuple(size if isinstance(size, int) else names[size] for size in x.shape) for x in body.inputs
-    }
-    notes = list(_notes_on(fixed, graph))
-    for path in list(files)[1:]:
-        notes.append(f"Weights above 2 GB go to {os.path.basename(path)}: keep it beside the model.")
-    return Draft(files, inputs, [printable(note) for note in notes])
+    inputs = {x.name: named_shape(x.shape, names) for x in body.inputs}
+    outputs = {maker.names[x]: named_shape(x.sizes, names) for x in body.outputs if x.sizes is not None}
+    data_path = streaming.data_path(target)
+    note = f"Weights above 2 GB go to {os.path.basename(data_path)}: keep it beside the model."
+    notes, stale = ([printable(note)], []) if data_path in files else ([], [data_path])
+    nodes = listed(dict.fromkeys(node_text(graph, node) for node in fixed.values()))
+    cause = f"the ONNX form of {nodes} needs fixed sizes"
+    return Draft(files, inputs, notes, outputs, replaces=stale).with_fixed(axes, fixed, cause)
 
 
 def checked_opset(opset: int | None) -> int:
@@ -63,10 +63,31 @@ def checked_opset(opset: int | None) -> int:
     return opset or DEFAULT_OPSET
 
 
-def _notes_on(fixed: dict[str, tuple[int, NodeId | None]], graph: Graph) -> Iterator[str]:
-    by_node: dict[NodeId | None, list[str]] = {}
-    for name, (size, node) in fixed.items():
-        by_node.setdefault(node, []).append(f"{name} {size}")
-    for node, sizes in by_node.items():
-        cause = node_text(graph, node) if node else "the graph"
-        yield f"The file takes only {listed(sizes)}, as {cause} requires."
+class _Translated(NamedTuple):
+    body: Body
+    names: dict[Size, str]  # of the dynamic axes
+    fixed: dict[str, NodeId]  # the axes that only ONNX needs fixed, and the node that it needs that for
+
+
+def _translated(model: Model, axes: DynamicAxes, opset: int) -> _Translated:
+    """Fixes axes until every node can be written. Raises NodeFailed if even the example's shapes cannot."""
+    dtypes = {item.name: item.dtype for item in inference.infer(model).inputs}
+    fixed: dict[str, NodeId] = {}
+    while True:
+        symbolic, free = axes.symbolic(fixed)
+        inputs = {name: whole.Fed(dtypes[name], shape) for name, shape in symbolic.items()}
+        shapes = whole.shapes_of(model, inputs)
+        try:
+            body = whole.written(model, inputs, opset, shapes)
+        except NodeFailed as failure:
+            if not free:
+                raise
+            needed = failure.size.free if isinstance(failure, SizeNotFixed) else frozenset()
+            sizes = {name: shapes.size(size) for name, size in free.items()}
+            suspects = [name for name, x in sizes.items() if isinstance(x, Formula) and x.free & needed]
+            suspects = suspects or list(free)
+            # The batch is given up only when nothing else is left to try.
+            fixed |= dict.fromkeys([name for name in suspects if name != BATCH] or suspects, failure.node)
+        else:
+            outputs = [x.sizes for x in body.outputs]
+            return _Translated(body, size_names(shapes, free, outputs), fixed)

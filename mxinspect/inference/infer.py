@@ -3,23 +3,12 @@
 from collections.abc import Iterable
 from functools import cache
 
+from mxinspect.inference.caching import cached_by_model
 from mxinspect.inference.dtypes.mismatches import Blame
 from mxinspect.inference.dtypes.solver import FED_ROLES, Solver
 from mxinspect.inference.dtypes.survey import Survey, survey
 from mxinspect.inference.result import Inference, Input
-from mxinspect.model import Graph, Model, NodeId, Tensor
-
-# Every layer asks about the same few models, and models never change. Graphs are too large to hash each time.
-_recent: list[tuple[Model, Inference]] = []
-
-
-def infer(model: Model) -> Inference:
-    for seen, inference in tuple(_recent):
-        if seen.graph is model.graph and seen.arrays is model.arrays and seen.inputs is model.inputs:
-            return inference
-    inference = _infer(model, model.require_graph("Inferring dtypes"))
-    _recent[:] = [(model, inference), *_recent[:3]]
-    return inference
+from mxinspect.model import Model, NodeId, Tensor
 
 
 def with_keys(model: Model) -> Model:
@@ -41,7 +30,9 @@ def with_keys(model: Model) -> Model:
     return model._replace(arrays=tuple(arrays))
 
 
-def _infer(model: Model, graph: Graph) -> Inference:
+@cached_by_model
+def infer(model: Model) -> Inference:
+    graph = model.require_graph("Inferring dtypes")
     known, sites = survey(model, graph), graph.sites()
     blame = cache(lambda: Blame(Solver(known)))  # with nothing to solve, only a "why" needs it
     dtypes: dict[Tensor, str | None]

@@ -51,13 +51,13 @@ def test_the_graph_is_what_a_person_would_write_and_keeps_its_names(mx, tmp_path
         ("dense", "Gemm"),
     ]
     assert {x.name: sizes(x) for x in (*graph.input, *graph.output)} == {
-        "data": ["batch", 3, 8, 8],
+        "data": ["batch", 3, "height", "width"],
         "dense_output": ["batch", 5],
     }
     saved = {x.name: onnx.numpy_helper.to_array(x).tolist() for x in graph.initializer}
     assert saved == {x.name: x.values().tolist() for x in model.arrays}
-    assert draft.notes == ["The file takes only height 8 and width 8, as dense (FullyConnected) requires."]
-    feeds = values(data=(3, 3, 8, 8))
+    assert (draft.notes, draft.guessed, draft.outputs) == ([], "", {"dense_output": ("batch", 5)})
+    feeds = values(data=(3, 3, 8, 9))
     assert error_of(open_export(path)(feeds), in_mxnet(mx, model, feeds)) < 1e-5
 
 
@@ -101,7 +101,7 @@ FREE_SIZES = {
         FREE_PICTURE,
     ),
     "a width that is written down": (
-        lambda sym: sym.broadcast_add(halved(sym, convolved(sym)), sym.ones((1, 1, 1, 6))),
+        lambda sym: sym.broadcast_add(convolved(sym), sym.ones((1, 1, 1, 12))),
         PICTURE,
         ("batch", 3, "height", 12),
     ),
@@ -130,7 +130,7 @@ def test_a_size_is_free_just_where_the_graph_allows(mx, tmp_path, name):
     model = model_of(symbol, random_arrays(symbol, data=example))
     draft, path = exported(model, tmp_path, data=example)
     assert draft.inputs == {"data": expected}
-    assert bool(draft.notes) == (expected not in (FREE_PICTURE, ("batch", "sequence")))
+    assert bool(draft.notes) == (name == "a size that an operator needs")
     assert "Shape" not in {node.op_type for node in onnx.load(path).graph.node}
     other = [size if size == free else 2 * size + 2 for size, free in zip(example, expected, strict=True)]
     for feeds in values(data=example), values(data=other):
@@ -142,7 +142,7 @@ def test_inputs_share_the_batch_and_a_repeated_name_or_output_is_kept_apart(tmp_
     a, b = builder.variable("a"), builder.variable("b")
     total = builder.add("broadcast_add", "fwd", builder.add("relu", "fwd", a), b)
     draft, path = exported(Model(builder.finish([total, total, a]), ()), tmp_path, a=(2, 3), b=(2, 1))
-    assert draft.inputs == {"a": ("batch", 3), "b": ("batch", 1)}
+    assert draft.inputs == {"a": ("batch", "features"), "b": ("batch", "features_2")}
     assert [x.name for x in onnx.load(path).graph.output] == ["fwd_output", "fwd_output_2", "a_2"]
     feeds = values(a=(5, 3), b=(5, 1))
     assert error_of(open_export(path)(feeds), [*[feeds["a"] + feeds["b"]] * 2, feeds["a"]]) == 0
@@ -262,7 +262,7 @@ def test_a_short_array_or_a_cancel_leaves_no_file(tmp_path):
 def test_opening_an_export_runs_the_full_checker_and_a_wrong_feed_is_one_line(tmp_path):
     path = exported(tiny_model(), tmp_path)[1]
     with pytest.raises(RunFailed, match=r"^Got invalid dimensions for input: data [^\n]*$"):
-        open_export(path)(values(data=(1, 3, 9, 9)))
+        open_export(path)(values(data=(1, 4, 8, 8)))
     proto = onnx.load(path)
     proto.graph.output[0].type.tensor_type.shape.dim[1].dim_value = 6
     onnx.save(proto, path)

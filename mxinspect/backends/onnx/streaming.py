@@ -25,6 +25,10 @@ _PAGE, _SMALLEST_ALIGNED = 1 << 16, 1 << 20  # a runtime maps a weight that star
 Pieces = Sequence[bytes | Array]
 
 
+def data_path(path: str) -> str:
+    return f"{path}.data"
+
+
 def files(model: Any, arrays: Mapping[str, Array], path: str, progress: Progress) -> dict[str, Writer]:
     """The model with `arrays` as its initializers: one file, or where that is too large, PATH.data too."""
     is_split = model.ByteSize() + _length(list(arrays.values())) > LARGEST_FILE
@@ -40,7 +44,7 @@ def files(model: Any, arrays: Mapping[str, Array], path: str, progress: Progress
             gap = bytes(-offset % (_PAGE if array.nbytes >= _SMALLEST_ALIGNED else 64))
             protos.refer(
                 tensor,
-                location=f"{os.path.basename(path)}.data",
+                location=os.path.basename(data_path(path)),
                 offset=offset + len(gap),
                 length=array.nbytes,
             )
@@ -51,7 +55,7 @@ def files(model: Any, arrays: Mapping[str, Array], path: str, progress: Progress
     head.CopyFrom(model)
     head.ClearField("graph")
     main = [head.SerializeToString(), *_field(onnx.ModelProto, "graph", graph)]
-    found = {path: main, f"{path}.data": data} if data else {path: main}
+    found = {path: main, data_path(path): data} if data else {path: main}
     return {name: _writer(pieces, progress) for name, pieces in found.items()}
 
 

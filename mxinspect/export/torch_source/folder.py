@@ -36,12 +36,12 @@ def draft_folder(model: Model, target: str, progress: Progress | None) -> Draft:
     lowering = Lowering(model)
     body, inputs = lowering.whole()
     classes = Classes(lowering.program, body, lowering.helpers.names)
-    shapes = lowering.shapes.of_inputs()
+    shapes, output_shapes = lowering.shapes.declared()
     code = "\n\n\n".join([_PLACE, *classes.sources, _LOAD])
     imports, helpers = lowering.helpers.needed_by(code)
     rows = {
         name: f"{item.dtype}, {' x '.join(map(str, shapes[item.name])) or 'a scalar'}"
-        + "; zeros if it is left out" * (value in body.defaults)
+        + ("; zeros if it is left out" if value in body.defaults else "")
         for name, item, value in zip(classes.input_names, inputs, body.inputs, strict=True)
     }
     head = _HEAD.format(
@@ -49,7 +49,7 @@ def draft_folder(model: Model, target: str, progress: Progress | None) -> Draft:
         inputs=", ".join(rows) if len(rows) < 5 else "*inputs",
         table="".join(_table(rows)),
     )
-    parts = [f"{head}\n\n{imports}\n\n{code}", *[_BEFORE_HELPERS] * bool(helpers), *helpers]
+    parts = [f"{head}\n\n{imports}\n\n{code}", *([_BEFORE_HELPERS, *helpers] if helpers else [])]
     source = ("\n\n\n".join(parts) + "\n").encode()
     files: dict[str, Writer] = {
         os.path.join(target, SOURCE): lambda file: file.write(source),
@@ -58,9 +58,10 @@ def draft_folder(model: Model, target: str, progress: Progress | None) -> Draft:
     notes = []
     if copied := [op for op, function in lowering.copied.items() if f"{function}(" in code]:
         notes.append(f"{SOURCE} carries a function for each of {listed(copied, 8)}.")
-    if lowering.shapes.is_tied_to_example:
-        notes.append("A constant's shape was taken from the example, so the inputs must have those shapes.")
-    return Draft(files, {item.name: shapes[item.name] for item in inputs}, tuple(map(printable, notes)))
+    outputs = {f"output{number}": shape for number, shape in enumerate(output_shapes) if shape is not None}
+    draft = Draft(files, {x.name: shapes[x.name] for x in inputs}, tuple(map(printable, notes)), outputs)
+    cause = "a constant's shape had to be taken from the example"
+    return draft.with_fixed(lowering.shapes.axes, lowering.shapes.fixed_axes, cause)
 
 
 def _table(rows: Mapping[str, str]) -> Iterator[str]:

@@ -3,34 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mxinspect import inference
-from mxinspect.export.draft import BATCH
-from mxinspect.export.torch_source.names import Names
+from mxinspect.inference.inputs.dynamic_axes import NamedShape, dynamic_axes, named_shape, size_names
+from mxinspect.inference.inputs.guessing import guess_inputs
 from mxinspect.inference.shapes import parameter_shapes, solve
 from mxinspect.model import Model, Tensor
-from mxinspect.ops.shapes import call
-from mxinspect.ops.shapes.sizes import (
-    Applied,
-    Formula,
-    Size,
-    Sizes,
-    floor_divided,
-    plain_sources,
-    smaller,
-    stretched,
-)
-
-_NAMES = {call.BATCH: BATCH, call.HEIGHT: "height", call.WIDTH: "width", call.STEPS: "sequence"}
+from mxinspect.ops.shapes.sizes import Applied, Formula, Size, Sizes, floor_divided, smaller, stretched
 
 
 class Shapes:
     def __init__(self, model: Model) -> None:
         self._graph = model.require_graph("An export")
-        self._inputs = {item.name: item for item in inference.infer(model).inputs}
-        self._saved = parameter_shapes(model)
-        given = {name: item.shape for name, item in self._inputs.items()}
-        self._example = solve(self._graph, self._saved | given, lenient=True)
-        ranks = {name: shape and (None,) * len(shape) for name, shape in given.items()}
+        self._saved, self.axes = parameter_shapes(model), dynamic_axes(model)
+        examples, self._example = guess_inputs(model)
+        ranks = {name: (None,) * len(shape) for name, shape in examples.items()}
         self._free = solve(self._graph, self._saved | ranks, lenient=True)
         self.is_tied_to_example = False
 
@@ -52,32 +37,22 @@ class Shapes:
         self.is_tied_to_example = True
         return None if example is None else [str(size) for size in example]
 
-    def of_inputs(self) -> dict[str, tuple[int | str, ...]]:
-        """The example's shapes, with a name in place of each size for which the graph takes others too."""
-        data_first = sorted(self._inputs.values(), key=lambda item: item.role != "data")
-        tensors = {item.name: Tensor(item.node) for item in data_first}
-        examples = {name: self.example(tensor) or () for name, tensor in tensors.items()}
-        letters = self._free.letters(tensors.values())
-        groups: dict[tuple[str, int], list[tuple[str, int]]] = {}  # the axes of one purpose and one size
-        for name, tensor in tensors.items():
-            for axis, size in enumerate(self.general(tensor) or ()):
-                said = {letters.get(free, "") for free in plain_sources(size)}
-                if len(said) == 1 and (letter := said.pop()) in _NAMES and examples[name]:
-                    groups.setdefault((_NAMES[letter], examples[name][axis]), []).append((name, axis))
+    @property
+    def fixed_axes(self) -> list[str]:
+        """Those that the graph leaves dynamic, but the code does not."""
+        return list(self.axes.example) if self.is_tied_to_example else []
 
-        def changed(sizes: Mapping[tuple[str, int], Any]) -> dict[str, Any]:
-            return {
-                name: tuple(sizes.get((name, axis), size) for axis, size in enumerate(shape))
-                for name, shape in examples.items()
-            }
-
-        names = Names()
-        named: dict[tuple[str, int], str] = {}
-        for (word, size), axes in () if self.is_tied_to_example else groups.items():
-            larger = changed(dict.fromkeys(axes, 3 * size))
-            if not solve(self._graph, self._saved | larger, lenient=True).conflicts:
-                named |= dict.fromkeys(axes, names.claim(word))
-        return changed(named)
+    def declared(self) -> tuple[dict[str, NamedShape], list[NamedShape | None]]:
+        """The shapes of the inputs and of the outputs, with a name for each dynamic axis."""
+        inputs: dict[str, Any]
+        inputs, free = self.axes.symbolic(self.fixed_axes)
+        shapes = solve(self._graph, self._saved | inputs, lenient=True)
+        outputs = [shapes.of(head.within(())) for head in self._graph.heads]
+        names = size_names(shapes, free, outputs)
+        return (
+            {name: named_shape(tuple(map(shapes.size, shape)), names) for name, shape in inputs.items()},
+            [None if shape is None else named_shape(shape, names) for shape in outputs],
+        )
 
 
 def _spelled(size: Size, places: Mapping[Size, str]) -> str:
@@ -96,7 +71,7 @@ def _spelled(size: Size, places: Mapping[Size, str]) -> str:
     if size.alone:
         raise LookupError(size)
     terms = (
-        [str(count)] * (count != 1 or not factors) + [_spelled(factor.size, places) for factor in factors]
+        ([] if count == 1 and factors else [str(count)]) + [_spelled(x.size, places) for x in factors]
         for factors, count in size.terms.items()
     )
     return f"({' + '.join(map(' * '.join, terms))})"

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from mxinspect.errors import RunFailed, WrongCall
+from mxinspect.inference.caching import cached_by_model
 from mxinspect.inference.infer import infer
 from mxinspect.inference.inputs.free_sizes import USUAL_SIZES, choose_sizes
 from mxinspect.inference.result import Input
@@ -37,9 +38,12 @@ class ShapesDoNotFit(RunFailed, WrongCall):
 
 def guess_shapes(model: Model) -> Shapes:
     inputs, shapes = guess_inputs(model)
-    return Shapes(inputs, {tensor: shape for tensor, shape in shapes.known.items() if len(tensor.node) == 1})
+    return Shapes(
+        dict(inputs), {tensor: shape for tensor, shape in shapes.known.items() if len(tensor.node) == 1}
+    )
 
 
+@cached_by_model
 def guess_inputs(model: Model) -> tuple[dict[str, Shape], InferredShapes]:
     """A shape for every input, as given or guessed, and all that follows from them."""
     graph = model.require_graph("Inferring shapes")
