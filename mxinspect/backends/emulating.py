@@ -1,10 +1,14 @@
-"""A model as an engine other than MXNet computes it: with the narrow dtypes that a device lacks emulated."""
+"""Runs the narrow dtypes that a device lacks: each operator computes in float32, and rounds its outputs."""
 
-from collections.abc import Collection, Iterable, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Mapping
+from itertools import zip_longest
 
-from mxinspect import casting, inference
-from mxinspect.backends.interface import NodeFailed
-from mxinspect.model import Edge, Model, NodeId, Tensor, dtypes
+from mxinspect import casting, inference, ops
+from mxinspect.backends.interface import NodeFailed, Program
+from mxinspect.backends.rewritten_program import RewrittenProgram
+from mxinspect.model import Model, Node, NodeId, Tensor, dtypes, edit
+from mxinspect.transforms.passes import Rewritten
 
 
 def refuse_mismatches(model: Model) -> None:
@@ -14,32 +18,47 @@ def refuse_mismatches(model: Model) -> None:
             raise NodeFailed(mismatch.reader or mismatch.node, mismatch.reason)
 
 
-class Computed:
-    """`model` is what to compute. `heads`, `dtypes` and every Tensor are the original's."""
+def load_emulating(
+    model: Model, native: Collection[str], load: Callable[[Model], Program], *, own_kernels: bool = False
+) -> Program:
+    """`load` computes in the `native` narrow dtypes. `own_kernels` is that of `casting.emulate`."""
+    if set(dtypes.NARROW).intersection(inference.infer(model).dtypes.values()) <= set(native):
+        return load(model)
+    floored = _with_pooling_floors(model)
+    emulation = casting.emulate(floored.model, own_kernels=own_kernels)
+    rewritten = floored.then(
+        lambda _: Rewritten(emulation.model, _as_edit(emulation.model, emulation.tensors))
+    )
+    return RewrittenProgram(model, rewritten, load, emulation.emulated)
 
-    def __init__(self, model: Model, native: Collection[str]) -> None:
-        self.heads = [Tensor((x.node,), x.output) for x in model.require_graph("A forward test").heads]
-        refuse_mismatches(model)
-        self.dtypes = inference.infer(model).dtypes
-        self._places: Mapping[Tensor, Tensor] = {tensor: tensor for tensor in self.dtypes}
-        self.emulated: tuple[str, ...] = ()
-        if set(dtypes.NARROW).intersection(self.dtypes.values()) - set(native):
-            model, self._places, self.emulated = casting.emulate(model)
-        self.model, self.graph = model, model.require_graph("A forward test")
-        self._fed_as = {feed.name: feed.dtype for feed in inference.infer(model).inputs if self.emulated}
 
-    def is_widened(self, name: str, dtype: str) -> bool:
-        """Whether an input that comes in this dtype must be fed as float32."""
-        return self._fed_as.get(name) == "float32" and dtype in self.emulated
+def _with_pooling_floors(model: Model) -> Rewritten:
+    """A window with no data in it gives its dtype's lowest value. Rounded, float32's would be -inf."""
+    graph, inferred = model.require_graph("Emulation"), inference.infer(model).dtypes
+    floors = {
+        Tensor(place): Node("_maximum_scalar", f"{node.name}_floor", {"scalar": repr(-dtypes.LARGEST[dtype])})
+        for place, node in graph.walk()
+        if (dtype := inferred.get(Tensor(place))) in dtypes.NARROW and _may_pool_nothing(node)
+    }
+    if not floors:
+        return Rewritten(model)
+    edited = edit.insert(graph, floors)
+    return Rewritten(model._replace(graph=edited.graph), edited)
 
-    def edges(self, tensors: Iterable[Tensor]) -> dict[Tensor, Edge]:
-        """In order, those that the outputs depend on. Emulation may drop a Cast, so that two are one."""
-        needed = set(self.graph.visiting_order())
-        places = {tensor: self._places[tensor] for tensor in sorted(tensors) if tensor in self._places}
-        return {tensor: Edge(x.node[0], x.output) for tensor, x in places.items() if x.node[0] in needed}
 
-    def original(self, node: NodeId) -> NodeId:
-        """Emulation puts a node's rounding right after it, so a node belongs to the next tensor placed."""
-        if not self.emulated:
-            return node
-        return min((x.node, tensor.node) for tensor, x in self._places.items() if x.node >= node[:1])[1]
+def _may_pool_nothing(node: Node) -> bool:
+    if ops.canonical_name(node.op) != "Pooling" or node.attrs.get("pool_type", "max") != "max":
+        return False
+    is_full = node.attrs.get("pooling_convention") == "full"
+    axes = zip_longest(node.numbers("kernel"), node.numbers("pad"), node.numbers("stride"), fillvalue=0)
+    return any(pad + (max(stride - 1, 0) if is_full else 0) >= kernel for kernel, pad, stride in axes)
+
+
+def _as_edit(emulated: Model, places: Mapping[Tensor, Tensor]) -> edit.Edited:
+    """Emulation puts a node's rounding right after it, so each new node belongs to the next tensor placed."""
+    graph = emulated.require_graph("Emulation")
+    ends = sorted((new.node, old.node) for old, new in places.items())
+    origins: dict[NodeId, NodeId] = {
+        node: ends[min(bisect_left(ends, (node[:1],)), len(ends) - 1)][1] for node, _ in graph.walk()
+    }
+    return edit.Edited(graph, origins, {}, places)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from mxinspect.errors import RunFailed
-from mxinspect.model import Graph, Model, NodeId, Tensor
+from mxinspect.model import Edge, Graph, Model, NodeId, Tensor
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -52,17 +52,23 @@ class Program(Protocol):
     emulated: tuple[str, ...]
 
     def run(self, feeds: Feeds) -> list[NDArray[Any]]:
-        """The graph's outputs."""
+        """The graph's outputs. One that is not computed, as a dropped loss is not, is an empty array."""
 
     def trace(self, feeds: Feeds, tensors: Collection[Tensor]) -> Iterator[tuple[Tensor, NDArray[Any]]]:
         """These top-level tensors, in the order of the nodes, each freed once nothing else needs it.
 
-        Whatever comes before a failing node is yielded before the failure is raised. A model that
-        runs dequantized has no ranges and no 8-bit weights, so those are left out.
+        Whatever comes before a failing node is yielded before the failure is raised. What a pass has
+        dropped (ranges, 8-bit weights, a loss branch) is left out, but for outputs, which are empty.
         """
 
     def measure(self, feeds: Feeds) -> Measurement:
         """Time a pass on a GPU: warmed up, synchronised, and with the feeds already there."""
+
+
+def needed_edges(graph: Graph, tensors: Collection[Tensor]) -> list[Edge]:
+    """For `trace`: in order, those of the top-level tensors that the outputs depend on."""
+    needed = set(graph.visiting_order())
+    return sorted({Edge(x.node[0], x.output) for x in tensors if len(x.node) == 1 and x.node[0] in needed})
 
 
 class Engine(Protocol):

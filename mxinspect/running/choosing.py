@@ -16,7 +16,6 @@ from mxinspect.running import worker
 from mxinspect.running.runtime import Runtime
 from mxinspect.running.sessions import Session
 from mxinspect.text import listed
-from mxinspect.transforms import can_dequantize
 
 _PROBE_SECONDS = 180
 
@@ -72,19 +71,19 @@ def _device_name(device: Any) -> str:
 def _supporting(
     graph: Graph, first: Choice, others: Iterator[Choice], progress: Progress | None, notes: list[str]
 ) -> Choice:
-    """The first choice that has all of the graph's operators, or else all that it has once dequantized.
+    """The first choice that has all of the graph's operators, or else all that the passes leave of them.
 
     If none has, `first` will say what it lacks.
     """
     passed_over: dict[Choice, str] = {}
 
-    def supports(choice: Choice, may_dequantize: bool) -> bool:
+    def supports(choice: Choice, may_rewrite: bool) -> bool:
         with Session(choice.engine, "cpu", choice.label, _PROBE_SECONDS, progress) as asking:
-            passed_over[choice] = asking.call(_refusal, graph, choice.device, may_dequantize)
+            passed_over[choice] = asking.call(_refusal, graph, choice.device, may_rewrite)
         return not passed_over[choice]
 
     chosen = next((x for x in itertools.chain([first], others) if supports(x, False)), None)
-    if chosen is None and can_dequantize(graph):
+    if chosen is None:
         chosen = next((x for x in list(passed_over) if supports(x, True)), None)
     if chosen is None:
         return first
@@ -93,10 +92,10 @@ def _supporting(
     return chosen
 
 
-def _refusal(runtime: Runtime, graph: Graph, device: str, may_dequantize: bool) -> str:
+def _refusal(runtime: Runtime, graph: Graph, device: str, may_rewrite: bool) -> str:
     runtime.reset(device)
     try:
-        runtime.require_support(graph, may_dequantize=may_dequantize)
+        runtime.require_support(graph, may_rewrite=may_rewrite)
     except RunFailed as error:
         return str(error)
     return ""

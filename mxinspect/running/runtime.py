@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from mxinspect import checks
 from mxinspect.backends import registry
-from mxinspect.backends.interface import Engine, Feeds, Measurement, NodeFailed, Program
+from mxinspect.backends.interface import Engine, NodeFailed
+from mxinspect.backends.rewritten_program import RewrittenProgram
 from mxinspect.backends.wording import node_text
 from mxinspect.errors import CannotRepair, RunFailed
 from mxinspect.inference.inputs.guessing import Shapes, guess_shapes
-from mxinspect.model import Graph, InputSpec, Model, NodeId, Tensor
+from mxinspect.model import Graph, InputSpec, Model, NodeId
 from mxinspect.progress import Progress
-from mxinspect.running.dequantized import DequantizedProgram
 from mxinspect.running.feeding import make_feeds, with_usable_dtypes
 from mxinspect.text import counted, printable
-from mxinspect.transforms.dequantizing import Dequantized, can_dequantize, dequantized, plain_graph
+from mxinspect.transforms.dequantizing import can_dequantize, to_plain_floats
+from mxinspect.transforms.passes import Rewritten
+from mxinspect.transforms.portability import PASSES
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-
-class Unsupported(NodeFailed):
-    """This engine cannot run a node, though another may."""
 
 
 class Runtime:
@@ -44,12 +42,47 @@ class Runtime:
         return registry.start(self._engine_name)
 
     def step(self, node: NodeId) -> None:
-        """Leave word of the node that runs next, for the caller to read if the worker does not survive it."""
+        """Record the node that runs next, so that a crash can name it."""
         self._reply("step", node)
 
     @property
     def framework(self) -> str:
         return registry.backends()[self._engine_name].framework
+
+    def rewritten(self, model: Model) -> Rewritten:
+        """What this engine runs for the model: the model itself, or else after as few passes as it takes.
+
+        Raises NodeFailed if that still has a node that the engine does not support.
+        """
+        graph, rewritten = model.require_graph("Running"), Rewritten(model)
+        unsupported = self.engine.unsupported(graph, self.device)
+        for apply in () if registry.backends()[self._engine_name].runs_quantized else PASSES:
+            if unsupported:
+                with _failing_the_run():
+                    rewritten = rewritten.then(apply)
+                unsupported = self.engine.unsupported(rewritten.model.require_graph("Running"), self.device)
+        self._refuse(graph, {rewritten.origin(node): reason for node, reason in unsupported.items()})
+        return rewritten
+
+    def require_support(self, graph: Graph, *, may_rewrite: bool = True) -> None:
+        if may_rewrite:
+            self.rewritten(Model(graph))
+        else:
+            self._refuse(graph, self.engine.unsupported(graph, self.device))
+
+    def _refuse(self, graph: Graph, unsupported: Mapping[NodeId, str]) -> None:
+        for node, reason in unsupported.items():
+            text = f"{self.framework} cannot run {node_text(graph, node)}: {reason.rstrip('.')}."
+            if others := len(unsupported) - 1:
+                text += f" The same goes for {counted(others, 'other node')}."
+            raise NodeFailed(node, printable(text))
+
+    def load(self, model: Model) -> RewrittenProgram:
+        """The model on the device. Its failures name their node."""
+        model = checks.runnable(with_usable_dtypes(model))
+        rewritten = self.rewritten(model)
+        self.dequantized(Model(model.graph))  # which refuses ranges among the outputs
+        return _NamingProgram(model, rewritten, lambda x: self.engine.load(x, self.device))
 
     def dequantizes(self, graph: Graph) -> bool:
         """Whether this engine gets the graph's quantized and fused nodes as plain float ones."""
@@ -57,36 +90,13 @@ class Runtime:
             return False
         return bool(self.engine.unsupported(graph, self.device))
 
-    def require_support(self, graph: Graph, *, may_dequantize: bool = True) -> None:
-        unsupported = self.engine.unsupported(graph, self.device)
-        if unsupported and may_dequantize and self.dequantizes(graph):
-            with _failing_the_run():
-                plain = plain_graph(graph)
-            found = self.engine.unsupported(plain.graph, self.device)
-            unsupported = {plain.origins[node]: reason for node, reason in found.items()}
-        for node, reason in unsupported.items():
-            others = f" The same goes for {counted(len(unsupported) - 1, 'other node')}."
-            text = f"{self.framework} cannot run {node_text(graph, node)}: {reason}"
-            raise Unsupported(node, printable(text.rstrip(".") + "." + others * (len(unsupported) > 1)))
-
-    def load(self, model: Model) -> Program:
-        """The model on the device. Its failures name their node."""
-        model = checks.runnable(with_usable_dtypes(model))
-        graph = model.require_graph("A forward test")
-        self.require_support(graph)
-        with _naming_nodes(graph):
-            if plain := self.dequantized(model):
-                return _NamingProgram(DequantizedProgram(self.engine, plain, self.device), graph)
-            return _NamingProgram(self.engine.load(model, self.device), graph)
-
-    def dequantized(self, model: Model) -> Dequantized | None:
-        """What this engine runs in place of the model, unless it runs the model itself."""
-        graph = model.require_graph("A forward test")
-        if not self.dequantizes(graph):
+    def dequantized(self, model: Model) -> Rewritten | None:
+        """The model in plain float operators, if this engine needs that. It keeps all of its outputs."""
+        if not self.dequantizes(model.require_graph("Running")):
             return None
         with _failing_the_run():
-            plain = dequantized(model)
-        if len(plain.edited.graph.heads) != len(graph.heads):
+            plain = to_plain_floats(model)
+        if len(plain.model.require_graph("Running").heads) != len(model.require_graph("Running").heads):
             raise RunFailed(
                 f"{self.framework} cannot give the ranges of quantized tensors, which are among this graph's "
                 "outputs. `cast --dequantize` drops them."
@@ -124,28 +134,6 @@ def _failing_the_run() -> Iterator[None]:
         raise RunFailed(str(error)) from error
 
 
-@contextmanager
-def _naming_nodes(graph: Graph) -> Iterator[None]:
-    try:
-        yield
-    except NodeFailed as error:
-        text = f"{node_text(graph, error.node)} failed: {error.cause}"
-        raise NodeFailed(error.node, printable(text)) from error
-
-
-class _NamingProgram:
-    def __init__(self, program: Program, graph: Graph) -> None:
-        self._program, self._graph = program, graph
-        self.emulated = program.emulated
-
-    def run(self, feeds: Feeds) -> list[NDArray[Any]]:
-        with _naming_nodes(self._graph):
-            return self._program.run(feeds)
-
-    def trace(self, feeds: Feeds, tensors: Collection[Tensor]) -> Iterator[tuple[Tensor, NDArray[Any]]]:
-        with _naming_nodes(self._graph):
-            yield from self._program.trace(feeds, tensors)
-
-    def measure(self, feeds: Feeds) -> Measurement:
-        with _naming_nodes(self._graph):
-            return self._program.measure(feeds)
+class _NamingProgram(RewrittenProgram):
+    def failure(self, node: NodeId, cause: str) -> NodeFailed:
+        return NodeFailed(node, printable(f"{node_text(self.graph, node)} failed: {cause}"))

@@ -6,7 +6,7 @@ Nothing is rounded or clipped to a calibrated range any more. What was saved in 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 from mxinspect import ops
 from mxinspect.errors import CannotRepair
@@ -16,18 +16,13 @@ from mxinspect.model.graph import VARIABLE
 from mxinspect.model.model import Applied
 from mxinspect.model.values import saved_arrays
 from mxinspect.text import counted, listed, printable
-from mxinspect.transforms.pruning import variable_names, with_graph
+from mxinspect.transforms.passes import Rewritten, pruned
+from mxinspect.transforms.pruning import variable_names
 from mxinspect.transforms.unfusing import add_plain, is_fused, operand_count
 
 # The integer that stands for the larger end of a range. MXNet's quantizer of weights multiplies by 127,
 # though oneDNN's kernels divide by 127.5, so this is the nearer to the original.
 _FULL_SCALE = {"int8": 127, "uint8": 255, "int32": 2**31 - 1}
-
-
-class Dequantized(NamedTuple):
-    model: Model
-    edited: edit.Edited  # how its graph corresponds to the quantized one, whose ranges have no counterpart
-    description: str  # a clause
 
 
 def can_dequantize(graph: Graph) -> bool:
@@ -39,18 +34,18 @@ def dequantize(model: Model) -> Model:
     """In plain float operators. A model that has no others is given back as it is."""
     if not can_dequantize(model.require_graph("Dequantizing")):
         return model
-    plain, _, description = dequantized(model)
-    return plain._replace(applied=(*model.applied, Applied("dequantize", f"Dequantize: {description}.")))
-
-
-def dequantized(model: Model) -> Dequantized:
     saved_arrays(model)  # a damaged params file must not end as a graph alone
-    return _Dequantizer(model, needs_scales=True).run()
+    plain, description = _Dequantizer(model, needs_scales=True).run()
+    applied = Applied("dequantize", f"Dequantize: {description}.")
+    return plain.model._replace(applied=(*model.applied, applied))
 
 
-def plain_graph(graph: Graph) -> edit.Edited:
-    """The operators that `dequantize` would leave, to tell what can run them. No scale is looked at."""
-    return _Dequantizer(Model(graph), needs_scales=False).run().edited
+def to_plain_floats(model: Model) -> Rewritten:
+    """The pass. Given a graph with no arrays it only replaces the operators, and looks at no scale."""
+    if not can_dequantize(model.require_graph("Dequantizing")):
+        return Rewritten(model)
+    plain, description = _Dequantizer(model, needs_scales=model.arrays is not None).run()
+    return plain._replace(notes=(f"The graph was dequantized: {description}.",))
 
 
 def _is_quantized(node: Node) -> bool:
@@ -73,7 +68,8 @@ class _Dequantizer:
         self._scaled: dict[tuple[Edge, float], Edge] = {}  # a shared weight stays one array
         self._arrays: list[Array] = []
 
-    def run(self) -> Dequantized:
+    def run(self) -> tuple[Rewritten, str]:
+        """With a clause that says what was done. The ranges have no counterpart in the new graph."""
         graph, editor = self._graph, self._editor
         for index in sorted(graph.visiting_order()):
             node = editor.visit(index)
@@ -84,12 +80,11 @@ class _Dequantizer:
         heads = [head for head in graph.heads if not self._is_range(head)]
         if not heads:
             self._refuse("its only outputs are the ranges of quantized tensors")
-        edited = editor.finish(map(editor.follow, heads))
-        edited = edited.then(edit.cut(edited.graph))
-        model = with_graph(self._model, edited.graph)._replace(graph=edited.graph)
+        plain = pruned(self._model, editor.finish(map(editor.follow, heads)))
         if self._arrays:
-            model = edit.replace_arrays(model, {array.name for array in self._arrays}, self._arrays)
-        return Dequantized(model, edited, self._description(len(graph.heads) - len(heads)))
+            names = {array.name for array in self._arrays}
+            plain = plain._replace(model=edit.replace_arrays(plain.model, names, self._arrays))
+        return plain, self._description(len(graph.heads) - len(heads))
 
     def _is_range(self, edge: Edge) -> bool:
         return edge.node in self._values and edge.output >= self._values[edge.node]

@@ -5,7 +5,7 @@ import pytest
 
 from mxinspect.backends.interface import NodeFailed
 from mxinspect.backends.onnx.translating import unsupported
-from mxinspect.backends.torch.interpreter import bind
+from mxinspect.backends.torch import interpreter
 from tests.backends.torch.test_operators import GRID, INTEGERS, array, assert_same, in_torch
 from tests.support.onnx_oracle import in_onnx
 from tests.support.torch_cases import Case, drawn
@@ -86,7 +86,7 @@ def test_other_dtypes(mx, dtype):
 )
 def test_what_has_no_exact_form_is_refused_by_name(case, words):
     graph = case.model().graph
-    for refused in unsupported(graph), bind(graph)[1]:
+    for refused in unsupported(graph), interpreter.unsupported(graph):
         assert [words in reason for reason in refused.values()] == [True]
 
 

@@ -18,7 +18,7 @@ import torch
 
 from mxinspect import ops
 from mxinspect.backends.torch import devices
-from mxinspect.backends.torch.engine import TorchProgram
+from mxinspect.backends.torch.engine import load
 from mxinspect.backends.torch.interpreter import Interpreter
 from mxinspect.backends.torch.registry import Context
 from mxinspect.backends.torch.tensors import DTYPES, to_tensor
@@ -82,10 +82,10 @@ def net_errors(name, device, reference):
     narrow = {name for name, x in values.items() if x.dtype == "float32" and not name.startswith("batchnorm")}
     half = model._replace(arrays=tuple(x.astype("float16") if x.name in narrow else x for x in model.arrays))
     half_feeds = {name: x.astype("float16") if name in narrow else x for name, x in feeds.items()}
-    native = TorchProgram(half, device, ["float16"]).run(half_feeds)
-    emulated = TorchProgram(half, torch.device("cpu"), []).run(half_feeds)
+    native = load(half, device, ["float16"]).run(half_feeds)
+    emulated = load(half, torch.device("cpu"), []).run(half_feeds)
     outputs = {
-        "float32": TorchProgram(model, device, []).run(feeds),
+        "float32": load(model, device, []).run(feeds),
         "float16": native,
         "bfloat16": computed(model.graph, values, narrow, "bfloat16", device),
     }

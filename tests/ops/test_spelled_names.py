@@ -13,9 +13,13 @@ PACKAGE = Path(mxinspect.__file__).parent
 HOMES = re.compile(r"ops/|export/torch_source/operators/|backends/\w+/operators/")
 
 REASONS = {
-    "backends/mxnet/skipped_regions.py": "it masks what one kernel leaves unwritten",
+    "backends/emulating.py": "it keeps max pooling at the narrow dtype's lowest value",
+    "backends/mxnet/cpu_faults.py": "it steers round the kernels that are wrong",
     **dict.fromkeys(
-        (f"backends/onnx/{name}.py" for name in ("builder", "folding", "kernels", "protos", "values")),
+        (
+            f"backends/onnx/{name}.py"
+            for name in ("builder", "constant_folding", "kernels", "protos", "values")
+        ),
         "these are ONNX's operators, some of which are named like MXNet's",
     ),
     "casting/emulation.py": "it inserts the one cast that rounds to bfloat16",

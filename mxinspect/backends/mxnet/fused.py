@@ -18,7 +18,7 @@ _SETTING = "MXNET_SUBGRAPH_BACKEND"  # a worker starts with it at NONE
 
 
 def run_as_bound(model: Model, feeds: Feeds) -> list[NDArray[Any]]:
-    graph, saved = model.require_graph("A forward test"), model.saved()
+    graph, saved = model.require_graph("Running"), model.saved()
 
     def placed(names: list[str]) -> dict[str, Any]:
         values = {name: feeds[name] if name in feeds else saved[name].dense().values() for name in names}

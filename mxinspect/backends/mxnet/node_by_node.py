@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 class Stepper:
     def __init__(self, model: Model, ctx: Any, numpy_mode: bool) -> None:
-        self._graph = model.require_graph("A forward test")
+        self._graph = model.require_graph("Running")
         self._saved = model.saved()
         self._ctx, self._numpy_mode = ctx, numpy_mode
         self._arrays: dict[str, Any] = {}

@@ -6,7 +6,7 @@ from collections import ChainMap
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from mxinspect.backends.onnx import folding
+from mxinspect.backends.onnx import constant_folding
 from mxinspect.backends.onnx.run_time_sizes import RunTimeSizes
 from mxinspect.backends.onnx.values import Body, NeedsFixedSize, Size, Sizes, Step, Value
 from mxinspect.model import Array, NodeId, dtypes
@@ -121,17 +121,17 @@ class Builder:
 
     def known(self, x: Value) -> NDArray[Any] | None:
         """Its values, if it is a weight or a constant, or is made by only moving such values about."""
-        return folding.known(x)
+        return constant_folding.known(x)
 
     def folded(self, x: Value) -> Value:
         """`x` as one saved array if it is `known`, and else `x`: rearranges weights at export time."""
-        if x.array is not None or not folding.is_known(x):
+        if x.array is not None or not constant_folding.is_known(x):
             return x
-        recipe = folding.recipe(x)
+        recipe = constant_folding.recipe(x)
         if recipe not in self._constants:  # the steps of an unrolled loop share their weights
-            array = folding.as_array(x)
+            array = constant_folding.as_array(x)
             value = Value(self, x.dtype, array.shape, array)
-            value.name = folding.first_weight(x)
+            value.name = constant_folding.first_weight(x)
             self._constants[recipe] = value
         return self._constants[recipe]
 

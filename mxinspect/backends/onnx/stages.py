@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mxinspect.backends.interface import Feeds
-from mxinspect.backends.onnx.parts import Part
+from mxinspect.backends.onnx.in_memory import InMemoryModel
 from mxinspect.backends.onnx.protos import needed
 from mxinspect.backends.onnx.values import Body, Step, Value
 
@@ -17,16 +17,16 @@ if TYPE_CHECKING:
 class Stages:
     """A stretch for each output of `body`. A session has threads of its own, so none is kept."""
 
-    def __init__(self, body: Body, part: Callable[[Body], Part]) -> None:
+    def __init__(self, body: Body, in_memory: Callable[[Body], InMemoryModel]) -> None:
         self._body, bodies = body, _split(body.steps, body.outputs)
-        self._parts = [part(x) if x.steps else None for x in bodies]
+        self._models = [in_memory(x) if x.steps else None for x in bodies]
         self._spent = _spent(bodies, body.outputs)
 
     def run(self, feeds: Feeds) -> Iterator[NDArray[Any]]:
         live = {x: feeds[x.name] for x in self._body.inputs}
-        for value, part, spent in zip(self._body.outputs, self._parts, self._spent, strict=True):
-            if part:
-                live |= part.run_once(live)
+        for value, model, spent in zip(self._body.outputs, self._models, self._spent, strict=True):
+            if model:
+                live |= model.run_once(live)
             yield live[value] if value.array is None else value.array.values()
             for x in spent:
                 live.pop(x, None)

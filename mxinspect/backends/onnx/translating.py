@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mxinspect import ops
-from mxinspect.backends import attributes
+from mxinspect.backends import binding
 from mxinspect.backends.interface import NodeFailed
 from mxinspect.backends.onnx import operators  # noqa: F401  (fills the table)
 from mxinspect.backends.onnx.builder import Builder
@@ -16,7 +16,6 @@ from mxinspect.backends.onnx.values import NeedsFixedSize, Unsupported, Value
 from mxinspect.inference.shapes import InferredShapes
 from mxinspect.model import Edge, Graph, Node, NodeId, Tensor
 from mxinspect.ops.shapes.sizes import Formula
-from mxinspect.text import counted
 
 
 class SizeNotFixed(NodeFailed):
@@ -27,23 +26,12 @@ class SizeNotFixed(NodeFailed):
 
 def unsupported(graph: Graph) -> dict[NodeId, str]:
     """Each node that the outputs depend on and that cannot be written, with the reason."""
-    refused: dict[NodeId, str] = {}
-    outputs: dict[int, int] = {}
-    for index in graph.visiting_order():
-        node = graph.nodes[index]
-        if node.is_variable:
-            continue
-        try:
-            outputs[index] = len(OPERATORS.bind(node, Unsupported).signature.outputs)
-        except Unsupported as reason:
-            refused[index,] = str(reason)
-            continue
-        for number, subgraph in enumerate(node.subgraphs):
-            refused.update({(index, number, *inner): why for inner, why in unsupported(subgraph).items()})
-    for edge in (*graph.heads, *(edge for index in outputs for edge in graph.nodes[index].inputs)):
-        if edge.node in outputs and edge.output >= outputs[edge.node]:
-            refused[edge.node,] = str(Unsupported(f"output {edge.output} of {graph.nodes[edge.node].op}"))
-    return refused
+    found = binding.unsupported_nodes(graph, OPERATORS.bind)
+    return {node: _inexpressible(what) for node, what in found.items()}
+
+
+def _inexpressible(what: object) -> str:
+    return f"ONNX cannot express {what}"
 
 
 class Translator(NamedTuple):
@@ -67,38 +55,30 @@ class Translator(NamedTuple):
         try:
             return self._node(node_id, node, inputs)
         except NeedsFixedSize as reason:
-            failure = SizeNotFixed(node_id, str(reason))
+            failure = SizeNotFixed(node_id, _inexpressible(reason))
             failure.size = reason.size
             raise failure from None
-        except (Unsupported, ValueError) as reason:
+        except Unsupported as what:
+            raise NodeFailed(node_id, _inexpressible(what)) from what
+        except ValueError as reason:
             raise NodeFailed(node_id, str(reason)) from reason
         finally:
             self.g.origin, self.g.output_shapes = outside
 
     def _node(self, node_id: NodeId, node: Node, inputs: Sequence[Value]) -> list[Value]:
-        g, (operator, signature, keywords) = self.g, OPERATORS.bind(node, Unsupported)
+        g, (operator, signature, keywords) = self.g, OPERATORS.bind(node)
         shapes = [self.shapes.of(Tensor(node_id, number)) for number in range(len(signature.outputs))]
         g.origin, g.output_shapes = node_id, shapes
-        if signature.expected is not None:
-            cause = f"it has {counted(len(inputs), 'input')}, but its attributes call for"
-            require(len(inputs) == len(signature.expected), f"{cause} {len(signature.expected)}")
-        if signature.promotion:
-            given, promote = [x.dtype for x in inputs], ops.PROMOTIONS[signature.promotion]
-            inputs = [x.to(promote(node, given, index)) for index, x in enumerate(inputs)]
-        if misfit := attributes.dtype_misfit(node, signature, [x.dtype for x in inputs]):
-            raise ValueError(misfit)
+        required = binding.input_dtypes(node, signature, [x.dtype for x in inputs])
+        inputs = [x.to(dtype) for x, dtype in zip(inputs, required, strict=True)]
         # MXNet lets a constant, such as an RNN's first state, leave the batch size to its readers.
         if ops.leaves_shape_open(node):
             require(shapes[0] is not None, "its shape is left open, and nothing that reads it settles it")
             keywords["shape"] = shapes[0]
         if "subgraphs" in operator.parameters:
-            bound = ops.subgraph_bindings(node).inputs
             keywords["subgraphs"] = [
-                Subgraph(
-                    functools.partial(self._subgraph, graph, (*node_id, number)),
-                    [position for position, inside, _ in bound if inside == number],
-                )
-                for number, graph in enumerate(node.subgraphs)
+                Subgraph(functools.partial(self._subgraph, graph, (*node_id, number)), positions)
+                for number, (graph, positions) in enumerate(binding.subgraphs_of(node))
             ]
         result = operator.function(g, *inputs, **keywords)
         outputs = [result] if isinstance(result, Value) else list(result)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mxinspect.backends import attributes
+from mxinspect.backends.attributes import Unsupported
 from mxinspect.model import Array, NodeId
 from mxinspect.ops.shapes.sizes import Formula, Size, Sizes
 
@@ -13,11 +13,6 @@ if TYPE_CHECKING:
     from mxinspect.backends.onnx.builder import Builder
 
 __all__ = ["Body", "DType", "NeedsFixedSize", "Size", "Sizes", "Step", "Unsupported", "Value"]
-
-
-class Unsupported(attributes.Unsupported):
-    def __str__(self) -> str:
-        return f"ONNX cannot express {self.args[0]}"
 
 
 class NeedsFixedSize(Unsupported):

@@ -1,7 +1,6 @@
 """The engine that the worker drives."""
 
 import contextlib
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -9,14 +8,14 @@ import torch
 from numpy.typing import NDArray
 
 from mxinspect.backends import timing
-from mxinspect.backends.emulating import Computed
-from mxinspect.backends.interface import Device, Feeds, Measurement, NodeFailed
+from mxinspect.backends.emulating import load_emulating, refuse_mismatches
+from mxinspect.backends.interface import Device, Feeds, Measurement, Program, needed_edges
 from mxinspect.backends.torch import devices
 from mxinspect.backends.torch.failures import failure
-from mxinspect.backends.torch.interpreter import Interpreter, bind
+from mxinspect.backends.torch.interpreter import Interpreter, unsupported
 from mxinspect.backends.torch.registry import Context
-from mxinspect.backends.torch.tensors import DTYPES, to_array, to_tensor
-from mxinspect.model import Edge, Graph, Model, NodeId, Tensor
+from mxinspect.backends.torch.tensors import to_array, to_tensor
+from mxinspect.model import Graph, Model, NodeId, Tensor
 
 
 def start() -> "TorchEngine":
@@ -30,23 +29,29 @@ class TorchEngine:
         return devices.listed()
 
     def unsupported(self, graph: Graph, device: str = "cpu") -> dict[NodeId, str]:
-        return bind(graph)[1]
+        return unsupported(graph)
 
-    def load(self, model: Model, device: str) -> "TorchProgram":
+    def load(self, model: Model, device: str) -> Program:
         place = devices.named(device)
-        return TorchProgram(model, place, devices.native_dtypes(place))
+        return load(model, place, devices.native_dtypes(place))
+
+
+def load(model: Model, device: torch.device, native: Collection[str]) -> Program:
+    """On a device that computes in the `native` narrow dtypes, and emulates the others."""
+    refuse_mismatches(model)
+    return load_emulating(model, native, lambda computed: TorchProgram(computed, device))
 
 
 class TorchProgram:
-    """A model on a device, which computes in the `native` narrow dtypes and emulates the others."""
+    """A model on a device, in the very dtypes of its graph."""
 
-    def __init__(self, model: Model, device: torch.device, native: Collection[str]) -> None:
-        self._computed = Computed(model, native)
-        self.emulated, model = self._computed.emulated, self._computed.model
+    emulated: tuple[str, ...] = ()
+
+    def __init__(self, model: Model, device: torch.device) -> None:
         self._context = Context(device)
         saved = model.saved()
         with self._computing():
-            self._interpreter = Interpreter(model.require_graph("A forward test"))
+            self._interpreter = Interpreter(model.require_graph("Running"))
             self._parameters = {
                 name: to_tensor(saved[name].values()).to(device)
                 for name in self._interpreter.variables
@@ -54,23 +59,19 @@ class TorchProgram:
             }
 
     def run(self, feeds: Feeds) -> list[NDArray[Any]]:
-        found = dict(self.trace(feeds, self._computed.heads))
-        return [found[head] for head in self._computed.heads]
+        with self._computing():
+            return list(map(to_array, self.compute(self.on_device(feeds))))
 
     def trace(self, feeds: Feeds, tensors: Collection[Tensor]) -> Iterator[tuple[Tensor, NDArray[Any]]]:
-        places = self._computed.edges(tensors)
-        readers = Counter(places.values())
-        held: dict[Edge, torch.Tensor] = {}
+        edges = needed_edges(self._interpreter.graph, tensors)
         with self._computing():
-            computed = self._interpreter.trace(self.on_device(feeds), set(readers), self._context)
-        for tensor, edge in places.items():
+            computed = self._interpreter.trace(self.on_device(feeds), set(edges), self._context)
+        for _ in edges:
             # The caller's own code, and perhaps another trace, runs between steps: no setting may span one.
             with self._computing():
-                while edge not in held:
-                    held.update([next(computed)])
-                readers[edge] -= 1
-                array = self._array(tensor, held[edge] if readers[edge] else held.pop(edge))
-            yield tensor, array
+                edge, value = next(computed)
+                array = to_array(value)
+            yield edge.within(()), array
 
     def measure(self, feeds: Feeds) -> Measurement:
         device = self._context.device
@@ -96,22 +97,13 @@ class TorchProgram:
 
     def on_device(self, feeds: Feeds) -> dict[str, torch.Tensor]:
         """A value for every variable."""
-        values = dict(self._parameters)
-        for name, array in feeds.items():
-            widen = self._computed.is_widened(name, array.dtype.name)
-            values[name] = to_tensor(array).to(self._context.device, torch.float32 if widen else None)
-        return values
-
-    def _array(self, tensor: Tensor, value: torch.Tensor) -> NDArray[Any]:
-        dtype = self._computed.dtypes[tensor]
-        return to_array(value.to(DTYPES[dtype]) if dtype in self.emulated else value)
+        fed = {name: to_tensor(array).to(self._context.device) for name, array in feeds.items()}
+        return self._parameters | fed
 
     @contextlib.contextmanager
     def _computing(self) -> Iterator[None]:
         try:
             with torch.inference_mode(), devices.full_precision():
                 yield
-        except NodeFailed as error:
-            raise NodeFailed(self._computed.original(error.node), error.cause) from error
         except (RuntimeError, TypeError, MemoryError) as error:
             raise failure(error, self._context.device) from error

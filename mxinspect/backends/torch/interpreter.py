@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 
+from mxinspect.backends.binding import unsupported_nodes
 from mxinspect.backends.interface import NodeFailed
 from mxinspect.backends.torch import tracing
-from mxinspect.backends.torch.attributes import Unsupported
 from mxinspect.backends.torch.bound_node import BoundNode
 from mxinspect.backends.torch.failures import failure
-from mxinspect.backends.torch.registry import Context, Shape
+from mxinspect.backends.torch.registry import OPERATORS, Context, Shape
 from mxinspect.inference.shapes import InferredShapes, solve
 from mxinspect.model import Edge, Graph, NodeId, Tensor
 from mxinspect.text import shape_text
@@ -18,26 +18,9 @@ from mxinspect.text import shape_text
 _UNSETTLED = "its shape leaves a size open, and nothing that reads it settles it"
 
 
-def bind(graph: Graph) -> tuple[dict[int, BoundNode], dict[NodeId, str]]:
-    """A step for each operator that the heads depend on, or else the reason why it cannot have one."""
-    steps: dict[int, BoundNode] = {}
-    refused: dict[NodeId, str] = {}
-    for index in graph.visiting_order():
-        node = graph.nodes[index]
-        if node.is_variable:
-            continue
-        try:
-            steps[index] = BoundNode(node, Interpreter)
-        except Unsupported as reason:
-            refused[index,] = str(reason)
-        except NodeFailed:
-            for number, subgraph in enumerate(node.subgraphs):
-                refused.update({(index, number, *inner): why for inner, why in bind(subgraph)[1].items()})
-    for edge in (*graph.heads, *(edge for step in steps.values() for edge in step.node.inputs)):
-        if edge.node in steps and edge.output >= len(steps[edge.node].signature.outputs):
-            op = graph.nodes[edge.node].op
-            refused[edge.node,] = str(Unsupported(f"output {edge.output} of {op}"))
-    return {index: step for index, step in steps.items() if (index,) not in refused}, refused
+def unsupported(graph: Graph) -> dict[NodeId, str]:
+    found = unsupported_nodes(graph, OPERATORS.bind)
+    return {node: f"the PyTorch engine does not support {what}" for node, what in found.items()}
 
 
 class Interpreter:
@@ -45,10 +28,11 @@ class Interpreter:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.steps, refused = bind(graph)
-        if refused:
+        if refused := unsupported(graph):
             raise NodeFailed(*min(refused.items()))
         self.order = sorted(graph.visiting_order())
+        operators = (index for index in self.order if not graph.nodes[index].is_variable)
+        self.steps = {index: BoundNode(graph.nodes[index], Interpreter) for index in operators}
         self.variables = [graph.nodes[index].name for index in graph.variables()]
         self._open = [index for index, step in self.steps.items() if step.is_open]
         self._inferred: tuple[Mapping[str, Shape], InferredShapes] | None = None

@@ -4,7 +4,7 @@ import pytest
 from mxinspect import casting
 from mxinspect.backends.interface import NodeFailed, OutOfMemory
 from mxinspect.backends.onnx import devices, sessions
-from mxinspect.backends.onnx.engine import OnnxEngine, OnnxProgram
+from mxinspect.backends.onnx.engine import OnnxEngine, load
 from mxinspect.model import Array, GraphBuilder, Model, Tensor, dtypes
 from tests.backends.torch.test_engine import DATA, chain
 from tests.backends.torch.test_operators import CONTROL_FLOW
@@ -66,7 +66,7 @@ def test_a_convolution_overflows_though_the_batch_norm_after_it_could_be_folded_
 
 def test_where_float16_is_native_the_graph_keeps_it():
     model, feeds = tiny_model("float16"), {"data": DATA.astype("float16")}
-    native = OnnxProgram(model, "cpu", native=("float16",))
+    native = load(model, "cpu", native=("float16",))
     assert native.emulated == ()
     assert native.run(feeds)[0].dtype == "float16"
     assert error_of(native.run(feeds), OnnxEngine().load(model, "cpu").run(feeds)) < 5e-3

@@ -7,7 +7,7 @@ import torch
 from mxinspect import casting
 from mxinspect.backends.interface import NodeFailed, OutOfMemory
 from mxinspect.backends.torch import devices
-from mxinspect.backends.torch.engine import TorchEngine, TorchProgram
+from mxinspect.backends.torch.engine import TorchEngine, load
 from mxinspect.backends.torch.failures import failure
 from mxinspect.backends.torch.interpreter import Interpreter
 from mxinspect.backends.torch.registry import Context
@@ -79,7 +79,7 @@ def test_a_cpu_emulates_narrow_dtypes_as_the_mxnet_engine_does(mx, dtype):
     assert (program.emulated, output.dtype.name) == ((dtype,), dtype)
     emulation = in_mxnet(mx, casting.emulate(model).model, {"data": data.astype("float32")})
     assert error_of([output], emulation) < 1e-6
-    native = TorchProgram(model, CPU, dtypes.NARROW)
+    native = load(model, CPU, dtypes.NARROW)
     assert native.emulated == ()
     assert error_of(native.run({"data": data}), emulation) < 2e-2
 
@@ -96,9 +96,7 @@ def test_a_mismatch_is_rescued_by_neither_promotion_nor_emulation(native):
         builder.add("_ones", "ones", shape=(1,), dtype="float32"),
     )
     with pytest.raises(NodeFailed, match="float"):
-        TorchProgram(half._replace(graph=builder.finish([total])), CPU, native).run(
-            {"data": DATA.astype("float16")}
-        )
+        load(half._replace(graph=builder.finish([total])), CPU, native).run({"data": DATA.astype("float16")})
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])

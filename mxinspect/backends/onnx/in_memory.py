@@ -30,7 +30,7 @@ class Weights:
         return self._read[array.name]
 
 
-class Part:
+class InMemoryModel:
     def __init__(self, body: Body, graph: Graph, device: str, weights: Weights) -> None:
         self.body, self._device, self._weights = body, device, weights
         self._maker = Protos(graph, DEFAULT_OPSET)
