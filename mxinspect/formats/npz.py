@@ -31,8 +31,8 @@ def read_inputs(path: str) -> dict[str, NDArray[Any]]:
 
     if are_pictures(path):
         raise WrongCall(
-            f"{path}: image files need a stated scaling. Use mxinspect.images(path, scale=1 / 255), "
-            "or give them to the run or cast command."
+            f"{path}: a path gives only an .npz file here. For image files, use mxinspect.images(path), "
+            "or give them to the run, cast or export command."
         )
     file = File(path_of(path, "inputs"))
     if first_bytes.kind_of(file.head()) != "zip":

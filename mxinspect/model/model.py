@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from mxinspect.errors import UnreadableFile, WrongCall
 from mxinspect.model.arrays import Array
 from mxinspect.model.graph import Graph
+from mxinspect.model.scaling import Scaling
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -36,6 +37,7 @@ class InputSpec(NamedTuple):
     dtype: str | None = None
     values: NDArray[Any] | None = None
     pictures: Pictures | None = None  # where `values` are only their first batch
+    scaling: Scaling | None = None  # of values that are made up; found in the checkpoint, not said
 
 
 class Applied(NamedTuple):

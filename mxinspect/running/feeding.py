@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,8 +13,11 @@ from mxinspect import inference, ops
 from mxinspect.backends.wording import shapes_text
 from mxinspect.errors import WrongCall
 from mxinspect.inference.inputs.guessing import Shapes
+from mxinspect.inference.inputs.picture_settings import PictureLayout, picture_layout
+from mxinspect.inference.inputs.pixel_scalings import made_up_pixels, scaled
 from mxinspect.inference.shapes import parameter_shapes, solve
 from mxinspect.model import Graph, InputSpec, Model, Node, dtypes
+from mxinspect.model.scaling import FeatureScaling, Scaling
 from mxinspect.text import listed, printable
 
 if TYPE_CHECKING:
@@ -69,11 +73,15 @@ def make_feeds(
             zeros.append(item.name)
         else:
             random = np.random.default_rng([seed, zlib.crc32(item.name.encode(errors="replace"))])
-            values = _made_up(use, shape, item.dtype, shapes, random)
-            if ragged and use.kind == "length":
-                values = random.integers(1, np.maximum(values, 2))
+            scaling = spec.scaling or model.inputs.get(item.name, spec).scaling
+            if scaling and use.kind == "values":
+                values = _at_scale(scaling, shape, random)
+            elif ragged and use.kind == "length":
+                values = random.integers(1, max(use.limit or 1, 2), shape)
             elif ragged and use.kind == "mask":
                 values = _padding_mask(shape, random)
+            else:
+                values = _made_up(use, shape, item.dtype, shapes, random)
             feeds[item.name] = np.asarray(values).astype(dtypes.to_numpy(item.dtype))
             made_up[item.name] = shape
     guessed = {name: shape for name, shape in made_up.items() if given.get(name, InputSpec()).shape is None}
@@ -93,6 +101,16 @@ def continuous_inputs(model: Model, shapes: Shapes) -> list[str]:
     uses = _Uses(model, model.require_graph("Making inputs"), shapes.inputs)
     floats = (x for x in inference.infer(model).inputs if x.role == "data" and x.dtype in dtypes.FLOATS)
     return [item.name for item in floats if uses.of(item).kind == "values"]
+
+
+def _at_scale(scaling: Scaling, shape: tuple[int, ...], random: np.random.Generator) -> NDArray[Any]:
+    if isinstance(scaling, FeatureScaling):
+        values = np.moveaxis(random.standard_normal(shape), scaling.axis, -1)
+        return np.ascontiguousarray(np.moveaxis(values * scaling.std + scaling.mean, -1, scaling.axis))
+    # A proof may vary the sizes until the shape is no longer a picture's.
+    layout = picture_layout(shape) or PictureLayout("flat", 1, 1, math.prod(shape[1:]))
+    pixels = made_up_pixels((shape[0], layout.height, layout.width, layout.channels), random)
+    return layout.from_pictures(scaled(pixels, scaling))
 
 
 def _padding_mask(shape: tuple[int, ...], random: np.random.Generator) -> NDArray[Any]:

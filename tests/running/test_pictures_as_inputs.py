@@ -102,9 +102,9 @@ def test_bad_flags(digits, capsys, flags, said):
     assert said in capsys.readouterr().err
 
 
-def test_a_bare_path_is_told_how_to_state_its_scaling(digits):
+def test_a_bare_path_is_told_how_to_give_pictures(digits):
     for path in ("digits", "digits/digit 00.png"):
-        with pytest.raises(WrongCall, match=r"mxinspect\.images\(path, scale=1 / 255\)"):
+        with pytest.raises(WrongCall, match=r"mxinspect\.images\(path\)"):
             mxinspect.load(DIGITS).forward(path)
 
 
