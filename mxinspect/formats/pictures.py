@@ -9,7 +9,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -64,7 +64,7 @@ def images(
         raise WrongCall("channels must be RGB, BGR or L, and layout NCHW or NHWC.")
     sides: Any = None if size is None else tuple(size) if np.ndim(size) else (size, size)  # type: ignore[arg-type]
     counts = (batch_size, *((1, 1) if sides is None else sides))
-    if len(counts) != 3 or not all(isinstance(count, Integral) and count >= 1 for count in counts):
+    if len(counts) != 3 or not all(isinstance(count, int | np.integer) and count >= 1 for count in counts):
         raise WrongCall("batch_size must be at least 1, and size a number or (height, width) in pixels.")
     if {np.size(mean), np.size(std)} - {1, len(channels)} or not np.all(std):
         raise WrongCall(f"mean and std take one number, or one for each of {channels}; std cannot be 0.")

@@ -104,7 +104,7 @@ def _loses_low_byte(opened: ImageFile) -> bool:
 def _narrowed_factor(file: str, image: Image, white: float | None) -> float:
     import numpy as np
 
-    if white != _WHITE_16_BITS and np.max(image.convert("RGB")) <= _WHITE_12_BITS >> 8:
+    if white != _WHITE_16_BITS and np.asarray(image.convert("RGB")).max() <= _WHITE_12_BITS >> 8:
         raise WrongCall(
             f"{file}: it uses at most 12 of its 16 bits, and colour is read from the upper 8 only. "
             "Convert it to 8 bits, or give white=65535 or --white 65535 if it really is that dark."

@@ -79,11 +79,8 @@ class _Chooser:
                 f"Skipped {counted(len(pictures.skipped), 'file')} of no image format: {names}."
             )
         layout = picture_layout(spec.shape or (), pictures.layout)
-        if item.dtype == "uint8":
-            evidence, probe, own = Evidence(RAW, "it is uint8"), None, []
-        else:
-            evidence, probe = self._evidence(item, layout)
-            own = _sample(pictures) if probe else []
+        evidence, probe = self._evidence(item, layout)
+        own = _sample(pictures) if probe else []
         if probe:
             evidence = probe.best_scaling(own, pictures.channels) or probe.best_scaling()
         if pictures.scale is not None:
@@ -139,6 +136,8 @@ class _Chooser:
         self, item: inference.Input, layout: PictureLayout | None
     ) -> tuple[Evidence | None, ScaleProbe | None]:
         """What is known without a run, or else the probe that may find out."""
+        if item.dtype == "uint8":
+            return Evidence(RAW, "it is uint8"), None
         try:
             if evidence := leading_arithmetic(self.model, item.node[0]):
                 return evidence, None
