@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from mxinspect.formats.writing import Writer
 from mxinspect.inference.inputs.dynamic_axes import BATCH, DynamicAxes, NamedShape
+from mxinspect.model import Tensor
 from mxinspect.text import listed, printable
 
 __all__ = ["BATCH", "Draft"]
@@ -17,6 +18,7 @@ class Draft(NamedTuple):
     outputs: Mapping[str, NamedShape] = {}  # likewise; one whose number of axes is unknown is left out
     guessed: str = ""  # says so, if the file takes only a size that was guessed
     replaces: Sequence[str] = ()  # files of an earlier export to this target, which go on overwrite
+    tensors: Mapping[Tensor, str] = {}  # where the file has each: an ONNX tensor's name, or a module's path
 
     def with_fixed(self, axes: DynamicAxes, fixed: Collection[str], cause: str) -> "Draft":
         """Says that the format had to fix these axes, though the graph takes other sizes."""

@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from mxinspect import inference
 from mxinspect.backends.interface import NodeFailed
 from mxinspect.backends.onnx import whole
+from mxinspect.backends.onnx.tensor_names import mxnet_names
 from mxinspect.backends.onnx.translating import SizeNotFixed, unsupported
-from mxinspect.backends.onnx.values import Body
+from mxinspect.backends.onnx.values import Body, Value
 from mxinspect.backends.onnx.whole import DEFAULT_OPSET, OPSETS
 from mxinspect.backends.wording import node_text
 from mxinspect.errors import CannotRepair, RunFailed, WrongCall
 from mxinspect.export.draft import Draft
 from mxinspect.inference.inputs.dynamic_axes import BATCH, DynamicAxes, dynamic_axes, named_shape, size_names
-from mxinspect.model import Model, NodeId
+from mxinspect.model import Model, NodeId, Tensor
 from mxinspect.ops.shapes.sizes import Formula, Size
 from mxinspect.progress import Progress
 from mxinspect.text import listed, printable
 
 __all__ = ["draft", "unsupported"]
+
+_DOC_STRING = (
+    "A network from an Apache MXNet checkpoint, as mxinspect exported it. On NVIDIA GPUs from Ampere on, "
+    "ONNX Runtime multiplies float32 in TF32 by default, which can move outputs in their third digit. For "
+    "full float32, give CUDAExecutionProvider the option use_tf32=0."
+)
 
 
 def draft(model: Model, target: str, opset: int | None, progress: Progress) -> Draft:
@@ -36,6 +44,7 @@ def draft(model: Model, target: str, opset: int | None, progress: Progress) -> D
         kernels.refuse_bfloat16(body)
         maker = protos.Protos(graph, opset, names)
         proto = maker.model(body, os.path.splitext(name)[0] or "model")
+        proto.doc_string = _DOC_STRING
         kernels.refuse_missing_kernels(body, maker, proto)
     except NodeFailed as failure:
         cause = f"{node_text(graph, failure.node)} cannot be written: {failure.cause.rstrip('.')}."
@@ -51,7 +60,15 @@ def draft(model: Model, target: str, opset: int | None, progress: Progress) -> D
     notes, stale = ([printable(note)], []) if data_path in files else ([], [data_path])
     nodes = listed(dict.fromkeys(node_text(graph, node) for node in fixed.values()))
     cause = f"the ONNX form of {nodes} needs fixed sizes"
-    return Draft(files, inputs, notes, outputs, replaces=stale).with_fixed(axes, fixed, cause)
+    written = Draft(files, inputs, notes, outputs, replaces=stale, tensors=_tensors(model, maker.names))
+    return written.with_fixed(axes, fixed, cause)
+
+
+def _tensors(model: Model, names: Mapping[Value, str]) -> dict[Tensor, str]:
+    """The name that each node's output got, which has a suffix where two nodes have one name."""
+    wanted = {(tensor.node, name): tensor for tensor, name in mxnet_names(model).items()}
+    made = {(x.step.origin, x.name): name for x, name in names.items() if x.step}
+    return {tensor: made[key] for key, tensor in wanted.items() if key in made}
 
 
 def checked_opset(opset: int | None) -> int:

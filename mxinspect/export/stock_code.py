@@ -113,7 +113,7 @@ def _lines(model: Model, as_saved: bool = False) -> list[str]:
         _comment(f"First import the code that registers the Custom operator {x}.") for x in sorted(kinds)
     ]
     lines.append("inputs = {")
-    for fed in inference.in_call_order(inferred.inputs):
+    for fed in inferred.inputs:
         notes = ", ".join(filter(None, [shape_text(fed.shape) if fed.shape else "", _ADVICE.get(fed.role)]))
         dtype = 'np.dtype([("bfloat16", "uint16")])' if fed.dtype == "bfloat16" else repr(fed.dtype)
         lines.append(f"    {fed.name!r}: {dtype},{f'  # {notes}' if notes else ''}")

@@ -1,7 +1,7 @@
 """Dtype inference that needs no MXNet, goes on past conflicts, and blames their causes."""
 
-from mxinspect.inference.infer import infer, with_keys
-from mxinspect.inference.inputs.given import describes_input, in_call_order, name_inputs
+from mxinspect.inference.infer import in_call_order, infer, with_keys
+from mxinspect.inference.inputs.given import describes_input, name_inputs
 from mxinspect.inference.result import Inference, Input, Mismatch, Why
 
 __all__ = [

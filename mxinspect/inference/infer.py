@@ -1,6 +1,7 @@
 """The dtype of every tensor, the inputs, and every mismatch, in one pass."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from mxinspect.inference.caching import cached_by_model
@@ -9,6 +10,8 @@ from mxinspect.inference.dtypes.solver import FED_ROLES, Solver
 from mxinspect.inference.dtypes.survey import Survey, survey
 from mxinspect.inference.result import Inference, Input
 from mxinspect.model import Model, NodeId, Tensor
+
+_GLUON_INPUT = re.compile(r"data(\d{1,9})")
 
 
 def with_keys(model: Model) -> Model:
@@ -57,12 +60,19 @@ def infer(model: Model) -> Inference:
         dtypes,
         known.signatures,
         tuple(known.unknown),
-        tuple(inputs.values()),
+        in_call_order(list(inputs.values())),
         parameters,
         aux,
         tuple(mismatches),
         lambda tensor: blame().why(tensor),
     )
+
+
+def in_call_order(inputs: Sequence[Input]) -> tuple[Input, ...]:
+    """MXNet lists inputs as the graph comes to them, but Gluon's numbers give the order of the call."""
+    numbers = {fed: int(match[1]) for fed in inputs if (match := _GLUON_INPUT.fullmatch(fed.name))}
+    by_number = iter(sorted(numbers, key=numbers.__getitem__))
+    return tuple(next(by_number) if fed in numbers else fed for fed in inputs)
 
 
 def _tensors(known: Survey, read: Iterable[Tensor]) -> list[Tensor]:

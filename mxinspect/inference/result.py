@@ -59,7 +59,7 @@ class Inference(NamedTuple):
     dtypes: Mapping[Tensor, str | None]  # every output of every node; None past an unknown operator
     signatures: Mapping[NodeId, Signature]  # every operator that we know
     unknown: tuple[NodeId, ...]  # and the others
-    inputs: tuple[Input, ...]  # in MXNet's order
+    inputs: tuple[Input, ...]  # in MXNet's order, but data0, data1 and so on by their numbers
     parameters: Mapping[str, NodeId]  # every other top-level variable, saved or not, in MXNet's order
     aux: frozenset[str]  # the parameters that MXNet lists as auxiliary states
     mismatches: tuple[Mismatch, ...]

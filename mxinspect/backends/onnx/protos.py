@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import onnx
 from onnx import helper
@@ -142,13 +142,13 @@ class Protos:
 
     def _named(self, steps: list[Step]) -> Iterator[str]:
         """Of the steps for one node, the last that does more than move values about takes its name."""
-        chief: dict[NodeId, Step] = {}
+        main_steps: dict[NodeId, Step] = {}
         for step in steps:
-            if step.op not in _ERRANDS or chief.setdefault(step.origin, step).op in _ERRANDS:
-                chief[step.origin] = step
+            if step.op not in _DATA_MOVERS or main_steps.setdefault(step.origin, step).op in _DATA_MOVERS:
+                main_steps[step.origin] = step
         for step in steps:
             name = self.source.at(step.origin).name
-            name = self._node_names.unique(name if chief[step.origin] is step else f"{name}/{step.op}")
+            name = self._node_names.unique(name if main_steps[step.origin] is step else f"{name}/{step.op}")
             self.origins[name] = step.origin
             yield name
 
@@ -170,16 +170,18 @@ class Protos:
         return element_type(value) if isinstance(value, DType) else value
 
     def _schema(self, step: Step) -> Any:
-        if (lack := _lack(step, self.opset)) is None:
+        if (missing := _missing(step, self.opset)) is None:
             return onnx.defs.get_schema(step.op, self.opset)
-        later = (x for x in range(self.opset, min(NEWEST_OPSET, OPSETS[-1]) + 1) if not _lack(step, x))
-        remedy = f"; export with opset {first}" if (first := next(later, None)) else ""
-        if not remedy and (dtype := lack.partition(" for ")[2]):
-            remedy = f"; {dtype_remedy(dtype)}"
-        raise NodeFailed(step.origin, f"ONNX's opset {self.opset} has no {lack}{remedy}")
+        later = (x for x in range(self.opset, min(NEWEST_OPSET, OPSETS[-1]) + 1) if not _missing(step, x))
+        cause = f"ONNX's opset {self.opset} has no {missing.description}"
+        if first := next(later, None):
+            cause += f"; export with opset {first}"
+        elif missing.dtype:
+            cause += f"; {dtype_remedy(missing.dtype)}"
+        raise NodeFailed(step.origin, cause)
 
 
-_ERRANDS = frozenset({"Cast", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"})
+_DATA_MOVERS = frozenset({"Cast", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"})
 _AS: dict[int, Callable[[Any], Any]] = {
     onnx.AttributeProto.FLOAT: float,
     onnx.AttributeProto.INT: int,
@@ -195,17 +197,22 @@ def _same(value: Any) -> Any:
     return value
 
 
-def _lack(step: Step, opset: int) -> str | None:
+class _Missing(NamedTuple):
+    description: str
+    dtype: str | None = None  # if the operator is there, but not for this dtype
+
+
+def _missing(step: Step, opset: int) -> _Missing | None:
     """What the step needs that this opset does not have."""
     if not onnx.defs.has(step.op, opset):
-        return step.op
+        return _Missing(step.op)
     schema = onnx.defs.get_schema(step.op, opset)
     if len(step.inputs) > schema.max_input:
-        return f"{step.op} with {len(step.inputs)} inputs"
+        return _Missing(f"{step.op} with {len(step.inputs)} inputs")
     if unknown := step.attrs.keys() - schema.attributes.keys():
-        return f"{step.op} with {min(unknown)}"
+        return _Missing(f"{step.op} with {min(unknown)}")
     ports = schema.inputs
     for position, x in enumerate(step.inputs):
         if x and _TYPE_NAMES[x.dtype] not in ports[min(position, len(ports) - 1)].types:
-            return f"{step.op} for {x.dtype}"
+            return _Missing(f"{step.op} for {x.dtype}", x.dtype)
     return None

@@ -49,7 +49,7 @@ class RunTimeSizes(NamedTuple):
         if size.alone:
             return self._factor(size.alone)
         terms = [
-            [factor.size for factor in factors] + [count] * (count != 1 or not factors)
+            [factor.size for factor in factors] + ([] if count == 1 and factors else [count])
             for factors, count in size.terms.items()
         ]
         products = (functools.reduce(operator.mul, map(self.vector, term)) for term in terms)

@@ -13,6 +13,12 @@ from mxinspect.model import Model, Tensor
 
 def tensor_names(model: Model) -> dict[Tensor, str]:
     """For each top-level tensor whose name no other has. A file lacks those that were folded or fused."""
+    names = mxnet_names(model)
+    counts = Counter(names.values())
+    return {tensor: name for tensor, name in names.items() if counts[name] == 1}
+
+
+def mxnet_names(model: Model) -> dict[Tensor, str]:
     graph = model.require_graph("ONNX")
     names = {}
     for index in graph.visiting_order():
@@ -20,5 +26,4 @@ def tensor_names(model: Model) -> dict[Tensor, str]:
         signature = None if node.is_variable else ops.signature_of(node)
         for number in range(len(signature.outputs) if signature else 1):
             names[Tensor((index,), number)] = output_name(node, number)
-    counts = Counter(names.values())
-    return {tensor: name for tensor, name in names.items() if counts[name] == 1}
+    return names

@@ -26,7 +26,7 @@ _RETURN = -1  # the reader of an output
 
 
 def folded(program: Program, body: Body) -> Body:
-    return _Folding(program, body).whole()
+    return _Folding(program, body).as_modules()
 
 
 class _Module(Block):
@@ -53,7 +53,7 @@ class _Folding:
                 self.readers.setdefault(value, set()).add(card)
         self.flow = Flow(Graph(tuple(nodes), ()), ())
 
-    def whole(self) -> Body:
+    def as_modules(self) -> Body:
         parts = self._arranged(by_scope(self.flow, [card for card in self.flow.order if card in self.steps]))
         while len(parts) == 1 and isinstance(parts[0], Block) and not isinstance(parts[0], _Row):
             parts = parts[0].parts
@@ -154,14 +154,17 @@ class _Folding:
 
     def _member(self, block: Block) -> Member:
         (inputs, outputs), name = self._ports(block), "_".join(block.scope)
+        result = outputs[0] if len(outputs) == 1 else ""
         if isinstance(block, _Row):
             children = [self._member(part) for part in block.parts if isinstance(part, Block)]
             name = name or (children[0].name and stem(children[0].name).removesuffix("s") + "s")
-            return Member("blocks", name, MODULE_LIST if inputs[1:] else SEQUENTIAL, children=children)
+            if inputs[1:]:
+                return Member("blocks", name, MODULE_LIST, children=children)
+            return Member("blocks", name, SEQUENTIAL, children=children, result=result)
         body = self._with_members(inputs, block.parts, outputs, {})
         if _is_chain(body):
-            return Member("blocks", name, SEQUENTIAL, children=list(body.members.values()))
-        return Member("block", name, body=body)
+            return Member("blocks", name, SEQUENTIAL, children=list(body.members.values()), result=result)
+        return Member("block", name, body=body, result=result)
 
     def _with_members(
         self, inputs: list[str], parts: list[Part], outputs: list[str], defaults: dict[str, str]

@@ -1,6 +1,7 @@
 """Writes the classes. Blocks of one structure share one, whose arguments are what differs among them."""
 
 import itertools
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from mxinspect.export.torch_source import forward, naming
@@ -8,6 +9,7 @@ from mxinspect.export.torch_source.names import Names
 from mxinspect.export.torch_source.program import (
     BUFFER,
     DEVICE,
+    MEMBER,
     MODULE_LIST,
     PARAMETER,
     Argument,
@@ -39,6 +41,20 @@ class Classes:
         self.names.taken |= {TOP, "load", "WEIGHTS"}
         self.sources = ["\n".join(self._lines(copies)) for copies in alike.values()]
 
+    def module_paths(self) -> dict[str, str]:
+        """By value, the path of a module that is called once and gives just that value."""
+        members = list(self._paths(self.top, []))
+        copies = Counter(member.identity() for _, member in members if member.weights)
+        called_again = {member for _, member in members if member.weights and copies[member.identity()] > 1}
+        for body in filter(None, (member.body for _, member in members)):
+            calls = Counter(MEMBER.findall(body.code()))
+            called_again.update(
+                x for key, member in body.members.items() if calls[key] > 1 for x in member.walk()
+            )
+        return {
+            x.result: ".".join(map(str, path)) for path, x in members if x.result and x not in called_again
+        }
+
     def _lines(self, copies: Sequence[Member]) -> Iterator[str]:
         bodies = [member.body for member in copies if member.body]
         name = TOP if copies[0] is self.top else self.names.claim(naming.class_name(copies, bodies[0]))
@@ -48,7 +64,8 @@ class Classes:
         methods = self._init(copies, bodies), self._train(bodies[0]), self._forward(bodies)
         yield f"class {name}(nn.Module):"
         for number, (header, *lines) in enumerate(filter(None, methods)):
-            yield from [""] * bool(number)
+            if number:
+                yield ""
             yield from wrapped(INDENT + header)
             yield from (piece for line in lines for piece in wrapped(2 * INDENT + line))
 
@@ -165,7 +182,7 @@ def _assignment(attribute: str, member: Member, texts: Iterator[str]) -> Iterato
             else f"self.{attribute} = {PARAMETER}({zeros})"
         )
         return
-    yield f"self.{attribute} = {_construction(member, texts)}{'.eval()' * member.stays_in_eval}"
+    yield f"self.{attribute} = {_construction(member, texts)}{'.eval()' if member.stays_in_eval else ''}"
     yield from _freezing(f"self.{attribute}", member)
 
 

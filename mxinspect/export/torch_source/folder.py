@@ -1,6 +1,7 @@
 """Puts the two files together."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 
@@ -19,7 +20,15 @@ _HEAD = '''"""A network from an Apache MXNet checkpoint, as mxinspect exported i
 
     model = load()
     {outputs} = model({inputs})
-{table}"""'''
+{table}
+On NVIDIA GPUs from Ampere on, cuDNN multiplies float32 in TF32 by default, which can move outputs in their
+third digit. For full float32, set `torch.backends.cudnn.allow_tf32 = False`.
+{saving}"""'''
+
+_SAVING_RECURRENT_LAYERS = """
+On CUDA a recurrent layer's weights share one buffer, which `safetensors.torch.save_model` refuses. Save
+`{name: x.clone() for name, x in model.state_dict().items()}` with `safetensors.torch.save_file` instead.
+"""
 
 _PLACE = f'WEIGHTS = Path(__file__).with_name("{WEIGHTS}")'
 
@@ -34,7 +43,7 @@ _BEFORE_HELPERS = "# What follows computes as MXNet does, where PyTorch has no o
 
 def draft_folder(model: Model, target: str, progress: Progress | None) -> Draft:
     lowering = Lowering(model)
-    body, inputs = lowering.whole()
+    body, inputs = lowering.top_level()
     classes = Classes(lowering.program, body, lowering.helpers.names)
     shapes, output_shapes = lowering.shapes.declared()
     code = "\n\n\n".join([_PLACE, *classes.sources, _LOAD])
@@ -47,6 +56,7 @@ def draft_folder(model: Model, target: str, progress: Progress | None) -> Draft:
     head = _HEAD.format(
         outputs="output" if len(body.outputs) == 1 else "outputs",
         inputs=", ".join(rows) if len(rows) < 5 else "*inputs",
+        saving=_SAVING_RECURRENT_LAYERS if re.search(r"\bnn\.(LSTM|GRU|RNN)\(", code) else "",
         table="".join(_table(rows)),
     )
     parts = [f"{head}\n\n{imports}\n\n{code}", *([_BEFORE_HELPERS, *helpers] if helpers else [])]
@@ -60,6 +70,9 @@ def draft_folder(model: Model, target: str, progress: Progress | None) -> Draft:
         notes.append(f"{SOURCE} carries a function for each of {listed(copied, 8)}.")
     outputs = {f"output{number}": shape for number, shape in enumerate(output_shapes) if shape is not None}
     draft = Draft(files, {x.name: shapes[x.name] for x in inputs}, tuple(map(printable, notes)), outputs)
+    paths = classes.module_paths()
+    tensors = {tensor: paths[value] for tensor, value in lowering.values.items() if value in paths}
+    draft = draft._replace(tensors=tensors)
     cause = "a constant's shape had to be taken from the example"
     return draft.with_fixed(lowering.shapes.axes, lowering.shapes.fixed_axes, cause)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Mapping, Sequence
 from inspect import Parameter
 from typing import Any, NamedTuple, get_origin
@@ -47,8 +48,9 @@ class Lowering:
         self.model, self.inferred, self.shapes = model, inference.infer(model), Shapes(model)
         self.program, self.helpers = Program(), Helpers()
         self.copied: dict[str, str] = {}  # by operator, the engine's function that stands for it
+        self.values: dict[Tensor, str] = {}  # the code for each top-level tensor, where it has MXNet's layout
 
-    def whole(self) -> Lowered:
+    def top_level(self) -> Lowered:
         graph, saved = self.model.require_graph("An export"), self.model.saved()
         inputs = sorted(self.inferred.inputs, key=lambda item: item.role != "data")
         fed = {item.name: Operand(self.program.value(item.name)) for item in inputs}
@@ -68,6 +70,7 @@ class Lowering:
                 defaults.clear()
         variables = {index: named[graph.nodes[index].name] for index in graph.variables()}
         body = scope.body(variables, [operand.code for operand in fed.values()], defaults)
+        self.values = {edge.within(()): x.code for edge, x in scope.operands.items() if not x.is_moved}
         return Lowered(body, inputs)
 
     def _tensor(self, node: Node, weight: Weight) -> Operand:
@@ -160,6 +163,8 @@ class Scope:
         if not PLACEHOLDER.fullmatch(code):
             code = self.program.value(telling_name(node))
             self.steps.append(Step(node, (code,), code, made.text, made.is_fresh))
+            if called := _called_member(made.text):
+                self.program.members[called].result = code
         return Operand(code, made.is_moved, made.weight, made.is_zero)
 
     def _call_of_engine(self, site: Site) -> Step | str:
@@ -180,6 +185,16 @@ class Scope:
         if site.output_count > 1:
             return site.unpacked(call)
         return f"{call}[0]" if _gives_several(operator.function) else call
+
+
+def _called_member(code: str) -> str | None:
+    """The member that this expression is one call of."""
+    if not MEMBER.match(code):
+        return None
+    match ast.parse(code.replace("$", "_"), mode="eval").body:
+        case ast.Call(func=ast.Name(id=name)):
+            return "$" + name[1:]
+    return None
 
 
 def _by_name(parameters: Mapping[str, Parameter], inputs: Sequence[str]) -> dict[str, str]:

@@ -63,6 +63,7 @@ class Member:
     stays_in_eval: bool = False
     children: Sequence[Member] = ()
     body: Body | None = None
+    result: str = ""  # the value that is exactly what calling it gives, if there is one
 
     def walk(self) -> Iterator[Member]:
         """All that is inside it, and then itself."""

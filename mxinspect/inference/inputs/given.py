@@ -1,14 +1,12 @@
 """What a user says about inputs, in any of the ways that people say it, matched to the graph's inputs."""
 
-import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
 from mxinspect.errors import WrongCall
 from mxinspect.inference.infer import infer
-from mxinspect.inference.result import Input
 from mxinspect.model import InputSpec, Model, dtypes
 from mxinspect.text import counted, listed
 
@@ -24,7 +22,7 @@ def name_inputs(inputs: Any, model: Model | None) -> dict[str, InputSpec]:
     known = infer(model).inputs if model and graph else ()
     if not isinstance(inputs, Mapping):
         values = list(inputs) if isinstance(inputs, list | tuple) and not _is_shape(inputs) else [inputs]
-        names = [found.name for found in in_call_order(known) if found.role == "data"]
+        names = [found.name for found in known if found.role == "data"]
         if graph is None:
             names = ["data"] if len(values) == 1 else [f"data{number}" for number in range(len(values))]
         if len(values) != len(names):
@@ -42,13 +40,6 @@ def name_inputs(inputs: Any, model: Model | None) -> dict[str, InputSpec]:
     if len({len(spec.pictures) for spec in specs.values() if spec.pictures}) > 1:
         raise WrongCall("Inputs that take pictures must each get the same number of batches.")
     return specs
-
-
-def in_call_order(inputs: Sequence[Input]) -> list[Input]:
-    """MXNet lists inputs as the graph comes to them, but Gluon's numbers give the order of the call."""
-    if all(re.fullmatch(r"data\d{1,9}", fed.name) for fed in inputs if fed.role == "data"):
-        return sorted(inputs, key=lambda fed: int(fed.name[4:]) if fed.role == "data" else math.inf)
-    return list(inputs)
 
 
 def describes_input(text: object) -> bool:

@@ -49,10 +49,11 @@ def variable_roles(model: Model, graph: Graph, signatures: Mapping[NodeId, Signa
         node = graph.nodes[index]
         could_be_fed = role == "parameter" and uses[index] <= _FED_USES
         if could_be_fed and not any(key in node.attrs for key in _PARAMETER_ATTRIBUTES):
-            if lacks_data and _DATA_NAME.fullmatch(node.name.lower()):
-                roles[index] = "data"
-            elif uses[index] == {"label"} and _LABEL_NAME.search(node.name.lower()):
+            is_named_as_data = lacks_data and _DATA_NAME.fullmatch(node.name.lower())
+            if uses[index] == {"label"} and (is_named_as_data or _LABEL_NAME.search(node.name.lower())):
                 roles[index] = "label"
+            elif is_named_as_data:
+                roles[index] = "data"
     return roles
 
 
@@ -62,11 +63,11 @@ def _role(node: Node, uses: set[str], saved: Container[str], given: Container[st
         return "aux"
     if not is_given and is_saved:
         return "parameter"
+    if uses == {"label"}:  # even one that is named like data, or like a weight, as `label_weight` is
+        return "label"
     name = node.name.lower()
     if _DATA_NAME.fullmatch(name):
         return "data"
-    if uses == {"label"}:  # even one that is named like a weight, as `label_weight` is
-        return "label"
     is_weight = "parameter" in uses or node.attrs.get("__storage_type__") == _ROW_SPARSE
     if not is_given and (is_weight or _PARAMETER_NAME.search(name)):
         return "parameter"
