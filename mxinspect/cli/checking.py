@@ -17,6 +17,8 @@ def check(options: Namespace) -> int:
     is_survey = options.csv is not None or options.forward
     if is_survey and options.code:
         raise WrongCall("--code goes with neither --csv nor --forward.")
+    if options.overwrite and options.csv is None:
+        raise WrongCall("--overwrite is for --csv: without it, check writes nothing.")
     if not (is_survey or others or formats.may_hold_several(path)):
         return _check_one(opened(path, options), options)
     from mxinspect.cli import surveying

@@ -21,6 +21,9 @@ from mxinspect.views import diagnoses
 
 
 def tree_of(paths: Sequence[str], options: Namespace, reserved: str | None = None) -> fleet.Tree:
+    if options.inputs:  # a wrong file is the call's fault, not that of every checkpoint in turn
+        formats.read_inputs(options.inputs)
+
     def prepare(checkpoint: Checkpoint) -> Checkpoint:
         return checkpoint.with_inputs(options.inputs).with_inputs(dict(options.input) or None)
 
@@ -59,17 +62,18 @@ def check_each(tree: fleet.Tree, options: Namespace) -> int:
                 record = _record(member.path, tree.open(member).check(quick=options.quick, progress=part))
             except MxinspectError as error:
                 record = _record(member.path, error)
-            states[record["state"]] += 1
+            state = "incomplete" if record["status"] == "incomplete" else record["state"]
+            states[state] += 1
             if options.json:
                 records.append(record)
             else:
-                printer.print(record["state"], member.path, record["verdict"], progress)
+                printer.print(state, member.path, record["verdict"], progress)
     tally = ", ".join(f"{count} {state.replace('errors', 'with errors')}" for state, count in states.items())
     summary = f"\n{counted(states.total(), 'checkpoint')}: {tally}"
     print(json.dumps(records, indent=2) if options.json else summary)
     if states.keys() == {"unreadable"}:
         return UNUSABLE
-    return DONE if states.keys() == {"ok"} else FAILED
+    return DONE if states.keys() <= {"ok", "incomplete"} else FAILED
 
 
 def survey(tree: fleet.Tree, options: Namespace) -> int:
@@ -89,7 +93,7 @@ def survey(tree: fleet.Tree, options: Namespace) -> int:
         rows = surveyor.rows(progress)
     if target:
         # With the mark, a spreadsheet reads it as UTF-8. A file's name need not be text.
-        data = fleet.table(rows).csv().encode("utf-8-sig", "backslashreplace")
+        data = fleet.table(fleet.gravest_first(rows)).csv().encode("utf-8-sig", "backslashreplace")
         formats.write_files({target: lambda file: file.write(data)}, options.overwrite)
     if options.json:
         records = [record | {"survey": row._asdict()} for record, row in zip(records, rows, strict=True)]
@@ -115,5 +119,6 @@ def _csv_target(options: Namespace) -> str:
 
 def _record(path: str, found: Diagnosis | MxinspectError) -> dict[str, Any]:
     if isinstance(found, MxinspectError):
-        return {"path": path, "state": "unreadable", "verdict": str(found)}
-    return {"path": path, "state": "errors" if found.errors else "ok", **diagnoses.as_dict(found)}
+        return {"path": path, "state": "unreadable", "status": "unreadable", "verdict": str(found)}
+    state = "errors" if found.errors else "ok"
+    return {"path": path, "state": state, "status": fleet.status_of(found), **diagnoses.as_dict(found)}

@@ -49,7 +49,9 @@ def fix(options: Namespace) -> int:
         found = checkpoint.check(progress=progress)
         if found.errors:
             guesses = not options.unsafe and any(each.fix and not each.fix.safe for each in found.errors)
-            return _Outcome("failed", found.verdict + " --unsafe applies a guess." * guesses)
+            return _Outcome(
+                "failed", f"{found.verdict} --unsafe applies a guess." if guesses else found.verdict
+            )
         with warnings.catch_warnings(action="ignore", category=MxinspectWarning):
             saved = checkpoint.save(
                 os.path.join(folder, name),
@@ -58,7 +60,7 @@ def fix(options: Namespace) -> int:
                 progress=progress,
             )
         fixes = [f"[{code}] {description}" for code, description in found.model.applied]
-        left = [found.verdict] * (found.tone != "ok")
+        left = [] if found.tone == "ok" else [found.verdict]
         said = " ".join([f"Wrote {listed(saved)}.", *fixes, *saved.cautions, *left])
         return _Outcome("fixed" if fixes else "copied", said)
 

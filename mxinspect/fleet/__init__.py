@@ -1,7 +1,18 @@
 """Many checkpoints at once: what is in a folder tree, and what to do about each."""
 
 from mxinspect.fleet.members import Member, Tree
-from mxinspect.fleet.rows import Row, table, tally
-from mxinspect.fleet.surveying import Surveyor, survey, survey_rows
+from mxinspect.fleet.rows import Row, gravest_first, table, tally
+from mxinspect.fleet.surveying import Surveyor, status_of, survey, survey_rows
 
-__all__ = ["Member", "Row", "Surveyor", "Tree", "survey", "survey_rows", "table", "tally"]
+__all__ = [
+    "Member",
+    "Row",
+    "Surveyor",
+    "Tree",
+    "gravest_first",
+    "status_of",
+    "survey",
+    "survey_rows",
+    "table",
+    "tally",
+]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 
-from mxinspect.fleet.rows import STATUSES, Row, tally
+from mxinspect.fleet.rows import Row, gravest_first, tally
 from mxinspect.text import html_text
 from mxinspect.views.page import page_html, table_html
 from mxinspect.views.tables import Table
@@ -21,7 +21,7 @@ _TABLES = {
 
 def index_html(root: str, rows: Sequence[Row], pages: Mapping[str, str]) -> str:
     """The gravest rows first. `pages` has the relative path of each report, by the row's path."""
-    rows = sorted(rows, key=lambda row: list(STATUSES).index(row.status))
+    rows = gravest_first(rows)
     links = [pages[row.path].replace(os.sep, "/") if row.path in pages else None for row in rows]
     parts = [f'<p class="verdict {rows[0].tone}">{html_text(tally(rows))}</p>']
     for title, columns in _TABLES.items():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mxinspect.text import counted
@@ -46,6 +46,10 @@ class Row(NamedTuple):
     @property
     def tone(self) -> str:
         return STATUSES[self.status][0]
+
+
+def gravest_first(rows: Iterable[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: list(STATUSES).index(row.status))
 
 
 def table(rows: Sequence[Row]) -> Table:

@@ -13,7 +13,7 @@ from mxinspect.fleet import twins
 from mxinspect.fleet.describing import WHOLE, description, pair
 from mxinspect.fleet.members import Member, Tree
 from mxinspect.fleet.next_steps import command_line, next_words, words
-from mxinspect.fleet.rows import Row, table
+from mxinspect.fleet.rows import Row, gravest_first, table
 from mxinspect.fleet.takers import takers
 from mxinspect.progress import Progress, checked_progress
 
@@ -28,7 +28,8 @@ def survey(
 ) -> pd.DataFrame:
     """A row per checkpoint in a folder tree or an archive: what it is, what is wrong, and what to do next.
 
-    `forward` runs each forward test too. `quick` reads no values, so it misses NaN, inf and equal arrays.
+    The gravest rows come first. `forward` runs each forward test too. `quick` reads no values, so it
+    misses NaN, inf and equal arrays.
     """
     import pandas as pd
 
@@ -49,7 +50,7 @@ def survey_rows(
     surveyor = Surveyor(tree, forward=forward, quick=quick)
     for member, part in tree.each(progress):
         surveyor.visit(member, part)
-    return surveyor.rows(progress)
+    return gravest_first(surveyor.rows(progress))
 
 
 class Surveyor:
@@ -102,7 +103,7 @@ class Surveyor:
             self._glimpses[member] = glimpse
         mended = _mended(found, progress)
         taken = takers(found, mended, progress)
-        status, forward = _status(found), None
+        status, forward = status_of(found), None
         step = next_words(member, found, mended, taken.exports, progress)
         if self._forward:
             forward = _outcome(checkpoint, progress) if taken.engines else "not run"
@@ -131,7 +132,7 @@ def _mended(found: Diagnosis, progress: Progress) -> Diagnosis:
     return Diagnosis(repair.model, repair.remaining, found.quick)
 
 
-def _status(found: Diagnosis) -> str:
+def status_of(found: Diagnosis) -> str:
     if found.errors:
         return "errors"
     if pair(found.model) != WHOLE:

@@ -10,7 +10,7 @@ from os.path import normpath
 from mxinspect.errors import UnreadableFile
 from mxinspect.formats import archives, first_bytes, pairing
 from mxinspect.formats.files import File, unreadable
-from mxinspect.formats.pairing import FileSet
+from mxinspect.formats.pairing import FileSet, NameKey
 
 # Not worth opening, which matters in a folder of a million images; and what a killed save set aside.
 _NEVER = (".jpg", ".jpeg", ".png", ".npy", ".npz", ".py", ".txt", ".md", ".csv", ".xml", ".previous")
@@ -19,12 +19,20 @@ _NEVER = (".jpg", ".jpeg", ".png", ".npy", ".npz", ".py", ".txt", ".md", ".csv",
 class Listing:
     """What one folder holds, worked out once, so that opening one of its checkpoints is no pass over it."""
 
-    def __init__(self, folder: str, paths: list[str], roles: dict[str, str]) -> None:
-        self.folder, self.roles = folder, roles
-        self.groups = pairing.joined(pairing.grouped(roles))
+    def __init__(self, folder: str, paths: list[str], roles: dict[str, str], key: NameKey) -> None:
+        self.folder, self.roles, self.key = folder, roles, key
+        self.groups = pairing.joined(pairing.grouped(roles, key))
         self.lone = [group for group in self.groups if not group.is_whole]
         self.by_graph = {group.graph: group for group in self.groups}
         self._paths = paths
+
+    def as_listed(self, path: str) -> str:
+        """A file of this folder as the disk spells it, which may be in another case than was typed."""
+        return self._spellings.get(self.key(path), path)
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {self.key(path): path for path in self.roles}
 
     @cached_property
     def misnamed(self) -> dict[str, str]:
@@ -52,16 +60,25 @@ class Disk:
         return os.path.lexists(path)
 
     def paths_in(self, folder: str, start: str = "") -> list[str]:
-        """The files whose names have this start."""
+        """The files whose names have this start, in any case."""
+        start = start.casefold()
         try:
             with os.scandir(folder or ".") as entries:
-                names = [x.name for x in entries if x.name.startswith(start) and not x.is_dir()]
+                names = [x.name for x in entries if x.name.casefold().startswith(start) and not x.is_dir()]
         except (OSError, ValueError):
             return []
         return [os.path.join(folder, name) for name in sorted(names) if not pairing.is_ignored(name)]
 
-    def folders_under(self, root: str, shut: list[str] | None = None) -> Iterator[str]:
-        """Links to folders are not followed, so there are no loops. Unreadable ones go in `shut`."""
+    def name_key(self, paths: list[str]) -> NameKey:
+        """How the folder of these files compares names. Windows and macOS usually ignore case."""
+        for folder, name in map(os.path.split, paths):
+            if name.swapcase() != name:
+                respelled = os.path.join(folder, name.swapcase())
+                return str.casefold if self.exists(respelled) and respelled not in paths else str
+        return str
+
+    def folders_under(self, root: str, denied: list[str] | None = None) -> Iterator[str]:
+        """Links to folders are not followed, so there are no loops. Unreadable ones go in `denied`."""
         waiting = [root]
         while waiting:
             folder = waiting.pop()
@@ -71,8 +88,8 @@ class Disk:
             except OSError as error:
                 if folder == root:
                     raise unreadable(root, error) from None
-                if shut is not None:
-                    shut.append(folder)
+                if denied is not None:
+                    denied.append(folder)
                 continue
             yield folder
             inner = [name for name in sorted(names, reverse=True) if not pairing.is_ignored(name)]
@@ -92,7 +109,7 @@ class Disk:
     def listing(self, folder: str) -> Listing:
         if self._listed is None or self._listed.folder != folder:
             paths = self.paths_in(folder)
-            self._listed = Listing(folder, paths, self._roles(paths))
+            self._listed = Listing(folder, paths, self._roles(paths), self.name_key(paths))
         return self._listed
 
     def roles_in(self, folder: str) -> dict[str, str]:
@@ -140,9 +157,9 @@ class Archive(Disk):
 
     def paths_in(self, folder: str, start: str = "") -> list[str]:
         names = self._folders.get(normpath(folder), ())
-        return [os.path.join(folder, name) for name in names if name.startswith(start)]
+        return [os.path.join(folder, name) for name in names if name.casefold().startswith(start.casefold())]
 
-    def folders_under(self, root: str, shut: list[str] | None = None) -> Iterator[str]:
+    def folders_under(self, root: str, denied: list[str] | None = None) -> Iterator[str]:
         inside = normpath(root) + os.sep
         folders = (folder for folder in self._folders if (folder + os.sep).startswith(inside))
         return (os.path.join(root, folder[len(inside) :]) for folder in folders)

@@ -11,7 +11,7 @@ from mxinspect.formats.file_systems import Archive, Disk, Places
 from mxinspect.formats.pairing import Location
 from mxinspect.progress import Progress
 
-# A checkpoint, and whether it has both its files. An archive of one checkpoint is taken to.
+# Where something was found, and whether it is surely a checkpoint or half of one.
 _Found = tuple[Location, bool]
 
 
@@ -27,14 +27,15 @@ def find_checkpoints(
 
 
 def is_tree(path: str, progress: Progress | None = None) -> bool:
-    """Whether there are several checkpoints. Lone files beside one pair, like a mean image, are none."""
-    count, pairs = 0, []
-    for location, is_whole in _found(os.path.expanduser(path), progress or Progress(), Places()):
+    """Whether there are several checkpoints, whole or not. A mean image beside the only one is none."""
+    count, checkpoints = 0, []
+    for location, is_checkpoint in _found(os.path.expanduser(path), progress or Progress(), Places()):
         count += 1
-        pairs += [location] * is_whole
-        if len(pairs) > 1:
+        if is_checkpoint:
+            checkpoints.append(location)
+        if len(checkpoints) > 1:
             return True
-    return count > 1 and (not pairs or _is_packed(pairs[0].path))
+    return count > 1 and (not checkpoints or _is_packed(checkpoints[0].path))
 
 
 def may_hold_several(path: str) -> bool:
@@ -62,22 +63,24 @@ def _found(path: str, progress: Progress, places: Places) -> Iterator[_Found]:
         yield from (_is_packed(path) and _in_archive(path, places)) or [(Location(path), True)]
         return
     disk = Disk()
-    shut: list[str] = []
-    for folder in disk.folders_under(path, shut):
+    denied: list[str] = []
+    for folder in disk.folders_under(path, denied):
         progress.report(f"Looking for checkpoints in {folder}")
         yield from _locations(disk, folder)
         for name in disk.paths_in(folder):
             if _is_packed(name) and not disk.role(name):
                 progress.report(f"Looking for checkpoints in {name}")
                 yield from _in_archive(name, places)
-    yield from ((Location(folder), False) for folder in shut)
+    yield from ((Location(folder), False) for folder in denied)
 
 
 def _locations(place: Disk, folder: str) -> list[_Found]:
     """Params are named only where the graph would not find them, which leaves the epoch free to choose."""
     groups = place.groups_in(folder)
     together = pairing.as_one(groups)
-    return [(Location(x.name, None if together is groups else x.params[-1]), x.is_whole) for x in together]
+    return [
+        (Location(x.name, None if together is groups else x.params[-1]), not x.is_side_file) for x in together
+    ]
 
 
 def _in_archive(path: str, places: Places) -> list[_Found]:

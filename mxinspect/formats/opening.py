@@ -54,7 +54,17 @@ def open_model(
         model = model._replace(unreadable=model.unreadable + ((doubt,) if doubt else ()))
     opened = next((number for number, name in numbered.items() if name == model.params_path), None)
     likely = () if model.symbol_path and model.params_path else _likely_partners(place, group)
-    return model._replace(epochs=tuple(sorted(numbered)), epoch=opened, likely=likely)
+    is_one_of_several = isinstance(place, Archive) and _checkpoint_count(place, path) > 1
+    return model._replace(
+        epochs=tuple(sorted(numbered)), epoch=opened, likely=likely, is_one_of_several=is_one_of_several
+    )
+
+
+def _checkpoint_count(place: Disk, folder: str) -> int:
+    groups = (
+        group for inner in place.folders_under(folder) for group in pairing.as_one(place.groups_in(inner))
+    )
+    return sum(not group.is_side_file for group in groups)
 
 
 def _find_params(place: Disk, path: str) -> tuple[Disk, str]:
@@ -94,17 +104,21 @@ def _choose(place: Disk, path: str, needs_graph: bool) -> _Choice:
         return _Choice(_only(path, groups, needs_graph))
     folder, name = os.path.split(path)
     listing = place.listing(folder)
-    roles = listing.roles
+    roles, key = listing.roles, listing.key
     if place.exists(path) and not place.is_folder(path):
-        path = os.path.join(folder, name)
+        path = listing.as_listed(os.path.join(folder, name))
         if group := listing.by_graph.get(path):
             return _Choice(group, None, _doubt(group, listing.lone))
         role = roles.get(path) or _role_of_named_file(place, path)
-        groups = listing.groups if path in roles else pairing.joined(pairing.grouped({**roles, path: role}))
+        groups = (
+            listing.groups if path in roles else pairing.joined(pairing.grouped({**roles, path: role}, key))
+        )
         group = _only(path, [group for group in groups if path == group.graph or path in group.params])
         return _Choice(group, path if role == "params" else None, _doubt(group, groups))
     groups = listing.groups
-    with_prefix = {file for file, role in roles.items() if name and pairing.prefix_of(file, role) == name}
+    with_prefix = {
+        file for file, role in roles.items() if name and key(pairing.prefix_of(file, role)) == key(name)
+    }
     matching = [group for group in groups if with_prefix.intersection((group.graph, *group.params))]
     if matching:
         group = _only(path, matching)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from mxinspect.formats import first_bytes
@@ -13,6 +13,9 @@ _GRAPH_NAME = re.compile(r"(.*?)([-_.]?symbol|[-_]deploy)?(\.json)?", re.I | re.
 _PARAMS_NAME = re.compile(r"(.*?)(?:-(\d{1,9}))?(?:\.(?:params?|nd))?", re.I | re.S)
 _SOCKEYE_NAME = re.compile(r"()params\.(?:best|(\d{1,9}))")
 _STANDARD_NAME = re.compile(r".+-(symbol\.json|\d{4,}\.params)", re.S)
+
+# What two names have in common if the disk takes them for the same.
+NameKey = Callable[[str], str]
 
 
 class Location(NamedTuple):
@@ -35,6 +38,13 @@ class FileSet(NamedTuple):
     @property
     def is_whole(self) -> bool:
         return bool(self.graph and self.params)
+
+    @property
+    def is_side_file(self) -> bool:
+        """Whether these are arrays that go with some model, such as a mean image, and not half of one."""
+        name = os.path.basename(self.name).lower()
+        is_named_as_weights = role_by_name(name) and not name.endswith(".nd") and "mean" not in name
+        return not (self.graph or is_named_as_weights or epoch_of(name) is not None)
 
 
 def is_ignored(name: str) -> bool:
@@ -77,16 +87,18 @@ def _age(path: str) -> tuple[bool, int, str]:
     return path.endswith("params.best"), -1 if epoch is None else epoch, path
 
 
-def grouped(roles: Mapping[str, str]) -> list[FileSet]:
+def grouped(roles: Mapping[str, str], key: NameKey = str) -> list[FileSet]:
     """The files of one folder, joined where their prefixes agree."""
-    graphs = {path: prefix_of(path, role) for path, role in sorted(roles.items()) if role == "graph"}
+    graphs = {path: key(prefix_of(path, role)) for path, role in sorted(roles.items()) if role == "graph"}
     prefixes = set(graphs.values())
     series: dict[str, list[str]] = {}
     for path in sorted((path for path, role in roles.items() if role == "params"), key=_age):
-        stem = os.path.splitext(os.path.basename(path))[0]  # the 50 of resnet-50.params is no epoch
-        series.setdefault(stem if stem in prefixes else prefix_of(path, "params"), []).append(path)
+        stem = key(os.path.splitext(os.path.basename(path))[0])  # the 50 of resnet-50.params is no epoch
+        series.setdefault(stem if stem in prefixes else key(prefix_of(path, "params")), []).append(path)
     with_graph = [FileSet(path, tuple(series.get(prefix, ()))) for path, prefix in graphs.items()]
-    return with_graph + [FileSet(None, tuple(paths)) for key, paths in series.items() if key not in prefixes]
+    return with_graph + [
+        FileSet(None, tuple(paths)) for name, paths in series.items() if name not in prefixes
+    ]
 
 
 def partners(group: FileSet, groups: list[FileSet]) -> list[FileSet]:

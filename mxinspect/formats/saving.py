@@ -65,7 +65,12 @@ def save_model(
             raise CannotSave(f"{hidden}, and would pair it with the new graph. Choose another prefix.")
         cautions.append(f"{hidden}: open that by its own name.")
     require_writable(writers, overwrite, model.sources, " ".join(cautions))
-    write_files(writers, overwrite, model.sources)
+
+    def require_same_graph() -> None:
+        if graph is not None and symbol not in writers and not holds_graph(symbol, graph):
+            raise CannotSave(f"{symbol}: another process replaced it during this save. Nothing was written.")
+
+    write_files(writers, overwrite, model.sources, last_check=require_same_graph)
     saved = Saved(path for path, part in ((symbol, graph), (params, arrays)) if part is not None)
     saved.cautions = tuple(cautions)
     return saved
@@ -73,10 +78,12 @@ def save_model(
 
 def _series(symbol: str, params: str, adding: bool) -> list[str]:
     """The names of the params files that will pair with `symbol`. The one that opens by default is last."""
-    folder, prefix = os.path.realpath(os.path.dirname(symbol)), pairing.prefix_of(symbol, "graph")
-    names = [*map(os.path.basename, Disk().paths_in(folder, prefix)), *[os.path.basename(params)] * adding]
-    roles = {name: "params" for name in names if pairing.role_by_name(name) == "params"}
-    return list(pairing.grouped({**roles, os.path.basename(symbol): "graph"})[0].params)
+    disk = Disk()
+    paths = disk.paths_in(os.path.realpath(os.path.dirname(symbol)), pairing.prefix_of(symbol, "graph"))
+    key = disk.name_key(paths)
+    names = {key(name): name for name in map(os.path.basename, [*paths, params] if adding else paths)}
+    roles = {name: "params" for name in names.values() if pairing.role_by_name(name) == "params"}
+    return list(pairing.grouped({**roles, os.path.basename(symbol): "graph"}, key)[0].params)
 
 
 def holds_graph(path: str, graph: Graph) -> bool:

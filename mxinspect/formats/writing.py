@@ -6,8 +6,9 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import ExitStack, suppress
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, BinaryIO
 
 from mxinspect import temporary
@@ -17,22 +18,28 @@ Writer = Callable[[BinaryIO], object]
 
 _BUFFER_BYTES = 1 << 18
 _EAGER_BYTES = 4 << 20
+_LOCK_SECONDS = 10  # a lock is held for a few renames, so one that lasts this long is a killed writer's
 
 
 def write_files(
-    writers: Mapping[str, Writer], overwrite: bool, sources: Collection[str] = (), remove: Iterable[str] = ()
+    writers: Mapping[str, Writer],
+    overwrite: bool,
+    sources: Collection[str] = (),
+    remove: Iterable[str] = (),
+    last_check: Callable[[], None] = lambda: None,
 ) -> None:
     """Write each file whole under a hidden name, making its folder, and only then rename them all.
 
     `sources` are the files that the work came from, which not even `overwrite` replaces.
     `remove` names the files of an earlier result that this one has no use for. If they are there, they
     go as the others are replaced, so only with `overwrite`.
+    `last_check` may raise to stop the renames. No other writer renames in the folder between it and them.
     """
     leftovers = [path for path in remove if path not in writers]
     require_writable([*writers, *leftovers], overwrite, sources)
     token = os.urandom(4).hex()
     drafts: dict[str, str] = {}
-    target = ""
+    target = draft = ""
     try:
         with ExitStack() as cleanup:
             for target, write in writers.items():
@@ -41,9 +48,10 @@ def write_files(
                 draft = os.path.join(os.path.dirname(_resolved(target)), hidden)
                 drafts[target] = cleanup.enter_context(temporary.file(draft))
                 _write_draft(draft, target, write)
-            # Again, since writing may have taken minutes.
-            require_writable([*drafts, *leftovers], overwrite, sources)
-            with temporary.uninterrupted():
+            with _locked(os.path.dirname(draft)), temporary.uninterrupted():
+                # Again, since writing may have taken minutes.
+                require_writable([*drafts, *leftovers], overwrite, sources)
+                last_check()
                 _put_in_place(drafts, leftovers, token, overwrite)
     except (FileExistsError, NotADirectoryError) as error:
         raise CannotSave(
@@ -99,6 +107,20 @@ def _write_draft(draft: str, target: str, write: Writer) -> None:
         write(file)
         file.flush()
         os.fsync(file.fileno())  # or a power cut could leave the new name on no data
+
+
+@contextmanager
+def _locked(folder: str) -> Iterator[None]:
+    """Makes writers take turns, or the renames of two could interleave and leave a file of each."""
+    lock, deadline = os.path.join(folder, ".mxinspect-lock"), time.monotonic() + _LOCK_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            open(lock, "xb").close()
+            break
+        except FileExistsError:
+            time.sleep(0.01)
+    with temporary.file(lock):
+        yield
 
 
 def _put_in_place(drafts: dict[str, str], leftovers: list[str], token: str, overwrite: bool) -> None:

@@ -1,7 +1,7 @@
 """Loading files into blocks. Our own readers do the reading, so a damaged file is an error, not a crash."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from mxinspect import formats, ops
@@ -31,18 +31,22 @@ def load_parameters(
     load_pairs(block, paired(block, filename, allow_missing, ignore_extra), ctx)
 
 
-def paired(block: Any, filename: Path, allow_missing: bool, ignore_extra: bool) -> dict[Any, Array]:
-    """The file's array for each of the block's parameters."""
+def paired(
+    block: Any, filename: Path, allow_missing: bool, ignore_extra: bool, unused: Collection[Any] = ()
+) -> dict[Any, Array]:
+    """The file's array for each of the block's parameters. Those that are `unused` need none."""
     path = formats.path_of(filename, "The params file")
     arrays = formats.read_arrays(path)
     saved = {array.name: array for array in arrays}
     namings = _namings(block, dotted=any("." in name for name in saved))
     wanted = max(namings, key=lambda naming: len(naming.keys() & saved.keys()))
     pairs = {parameter: saved[name] for name, parameter in wanted.items() if name in saved}
-    missing = [] if allow_missing else [name for name, parameter in wanted.items() if parameter not in pairs]
+    absent = [
+        name for name, parameter in wanted.items() if parameter not in pairs and parameter not in unused
+    ]
     extra = [] if ignore_extra else [a.name or "(no name)" for a in arrays if a.name not in wanted]
     problems = {
-        "missing from the file": missing,
+        "missing from the file": [] if allow_missing else absent,
         "not in the block": extra,
         "of another shape": [
             f"{array.name} (saved {shape_text(array.shape)}, needed {shape_text(_shape(parameter))})"

@@ -1,23 +1,27 @@
 """A snapshot of a live Gluon block as a model."""
 
 import inspect
+import os
 from collections.abc import Mapping
 from typing import Any
 
 from mxinspect.errors import MxinspectError, WrongCall
-from mxinspect.gluon import agreement
+from mxinspect.gluon import agreement, loading
 from mxinspect.gluon.block import SymbolBlock
 from mxinspect.gluon.framework import import_mxnet, reason_of
 from mxinspect.gluon.parameters import held, numpy_of, require_values
-from mxinspect.gluon.symbols import flattened, variable
+from mxinspect.gluon.symbols import declaring, flattened, variable
 from mxinspect.model import Array, InputSpec, Model
 from mxinspect.text import listed, printable
 
 mx = import_mxnet()
 
 
-def model_of_block(block: Any, inputs: Mapping[str, InputSpec]) -> Model:
-    """`inputs` are in the order of the block's arguments. The values are copied."""
+def model_of_block(block: Any, inputs: Mapping[str, InputSpec], params: str | None = None) -> Model:
+    """`inputs` are in the order of the block's arguments. The block's values are copied.
+
+    With `params`, the arrays are that file's instead, and the block need not be initialized.
+    """
     if not isinstance(block, mx.gluon.Block):
         raise WrongCall(f"load takes a path or a Gluon block, not {type(block).__name__}.")
     cached = _cached_graph(block)
@@ -31,14 +35,24 @@ def model_of_block(block: Any, inputs: Mapping[str, InputSpec]) -> Model:
     used = set(outputs.list_inputs())
     parameters = {name: p for name, p in block.collect_params().items() if name in used}
     specs = {name: spec for name, spec in inputs.items() if name in used}
-    require_values(parameters, outputs, {name: spec.shape for name, spec in specs.items() if spec.shape})
-    model = agreement.live_model(variables, outputs, parameters)
+    if params is None:
+        require_values(parameters, outputs, {name: spec.shape for name, spec in specs.items() if spec.shape})
+        values = {parameter: Array.of("", numpy_of(held(parameter))) for parameter in parameters.values()}
+    else:
+        unused = set(block.collect_params().values()) - set(parameters.values())
+        values = loading.paired(block, params, allow_missing=False, ignore_extra=False, unused=unused)
     aux = set(outputs.list_auxiliary_states())
     arrays = tuple(
-        Array.of(name, numpy_of(held(parameter)), "aux" if name in aux else "arg")
+        values[parameter]._replace(name=name, kind="aux" if name in aux else "arg")
         for name, parameter in parameters.items()
     )
-    return model._replace(arrays=arrays, inputs={**model.inputs, **specs})
+    model = agreement.live_model(variables, outputs, parameters)
+    return model._replace(
+        graph=declaring(model.require_graph("Loading a block"), {x.name: x.dtype for x in arrays}),
+        arrays=arrays,
+        inputs={**model.inputs, **specs},
+        sources=() if params is None else (os.path.realpath(os.path.expanduser(params)),),
+    )
 
 
 def _cached_graph(block: Any) -> Any:
@@ -67,7 +81,7 @@ def _argument_count(block: Any) -> int:
     arguments = list(inspect.signature(block.hybrid_forward if hybrid else block.forward).parameters.values())
     return sum(
         a.kind is a.POSITIONAL_OR_KEYWORD and a.default is a.empty and a.name not in block._reg_params
-        for a in arguments[hybrid:]  # hybrid_forward starts with F
+        for a in arguments[1 if hybrid else 0 :]  # hybrid_forward starts with F
     )
 
 

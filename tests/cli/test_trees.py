@@ -105,7 +105,7 @@ def test_the_next_step_keeps_the_inputs_and_the_epoch(cli):
 
 def test_forward_runs_those_that_can_run(cli):
     cli("check models/good models/graph --forward --csv all.csv")
-    assert [row["forward"] for row in read_csv("all.csv")] == ["ok", "not run"]
+    assert [row["forward"] for row in read_csv("all.csv")] == ["not run", "ok"]
 
 
 def test_fix_mirrors_the_tree_and_leaves_the_originals(cli):
@@ -234,3 +234,22 @@ def test_an_interrupt_leaves_whole_checkpoints_only(cli, monkeypatch):
     monkeypatch.setattr(os, "fsync", interrupting)
     cli("fix models -o mended", status=130)
     assert list(contents("mended")) == ["mended/arrays/net-0000.params"]
+
+
+def test_half_a_pair_is_never_called_ok(cli):
+    said = cli("check models", status=1)
+    assert list(states(said).values()).count("incomplete") == 2 and "2 incomplete" in said
+    assert [row.status for row in fleet.survey_rows("models")][:2] == ["unreadable", "errors"]
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("check models --overwrite", "--overwrite is for --csv"),
+        ("check models --inputs absent.npz", "absent.npz: no such file"),
+        ("export models --to onnx -o out --inputs models", "only an .npz file"),
+    ],
+)
+def test_a_flag_that_cannot_apply_is_refused_before_any_row(cli, line, said):
+    printed = cli(line, status=2)
+    assert said in printed and not states(printed)

@@ -152,8 +152,12 @@ def test_a_folder_that_cannot_be_read_costs_one_row(tree, monkeypatch):
         return scandir(path)
 
     monkeypatch.setattr(os, "scandir", refusing)
-    *others, shut = fleet.survey_rows(tree)
-    assert (len(others), shut.status, shut.verdict) == (7, "unreadable", "cannot be read: Permission denied")
+    *others, denied = sorted(fleet.survey_rows(tree), key=lambda row: row.path.endswith("stale"))
+    assert (len(others), denied.status, denied.verdict) == (
+        7,
+        "unreadable",
+        "cannot be read: Permission denied",
+    )
 
 
 @pytest.mark.parametrize("name", ["missing", "."])
@@ -211,7 +215,7 @@ def test_the_forward_test_finds_what_no_check_can(tmp_path, needs_mxnet):
     write(Model(builder.finish([builder.add("sqrt", "root", negative)])), tmp_path, "a")
     write(tiny_model(), tmp_path, "b")
     write(tiny_model()._replace(arrays=None), tmp_path, "c")
-    broken, good, lone = fleet.survey_rows(tmp_path, forward=True)
+    broken, lone, good = fleet.survey_rows(tmp_path, forward=True)
     assert (broken.status, shlex.split(broken.next_step)[1]) == ("fails", "run")
     assert "NaN" in broken.forward
     assert (good.status, good.forward, lone.forward) == ("ok", "ok", "not run")

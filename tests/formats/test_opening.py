@@ -1,10 +1,14 @@
 import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from mxinspect import formats
 from mxinspect.errors import UnreadableFile, WrongCall
 from mxinspect.formats import Location
+from mxinspect.formats.file_systems import Disk
 from tests.support import layouts
 from tests.support.checkpoints import tiny_model, write
 
@@ -212,3 +216,45 @@ def test_every_checkpoint_in_a_tree_is_found():
     ]
     assert opened(*found[3]) == ("t/two.mar/m-symbol.json", "t/two.mar/m-0000.params")
     assert formats.find_checkpoints("t/a") == [Location("t/a")]
+
+
+@pytest.mark.parametrize(
+    ("neighbour", "is_tree"),
+    [
+        ("cut/ocr-0030.params", True),
+        ("half/net-symbol.json", True),
+        ("good/other.params", True),
+        ("good/mean_224.nd", False),
+        ("good/mean.params", False),
+    ],
+)
+def test_half_a_checkpoint_beside_a_whole_one_makes_a_tree(neighbour, is_tree):
+    write(tiny_model(), Path("zoo/good"), "net")
+    Path("zoo", neighbour).parent.mkdir(exist_ok=True)
+    whole = Path("zoo/good", "net-symbol.json" if neighbour.endswith("json") else "net-0000.params")
+    Path("zoo", neighbour).write_bytes(whole.read_bytes()[:200])
+    archive = shutil.make_archive("packed", "zip", "zoo")
+    assert formats.is_tree("zoo") == formats.is_tree(archive) == is_tree
+    assert formats.open_model(archive).is_one_of_several == is_tree
+    assert not formats.open_model(f"{archive}/good/net").is_one_of_several
+
+
+class DiskThatIgnoresCase(Disk):
+    def _stored(self, path):
+        return next((name for name in os.listdir() if name.lower() == path.lower()), path)
+
+    def exists(self, path):
+        return super().exists(self._stored(path))
+
+    def file(self, path):
+        return super().file(self._stored(path))
+
+
+@pytest.mark.parametrize("typed", ["Digits-symbol.json", "DIGITS", "Digits-0003.PARAMS", "Digits-0003"])
+def test_on_a_disk_that_ignores_case_any_spelling_opens_the_pair(typed):
+    write(tiny_model(), Path(), "digits")
+    write(tiny_model(), Path(), "other")
+    shutil.copy("digits-0000.params", "diGits-0003.params")
+    model = formats.open_model(typed, places=SimpleNamespace(of=lambda path: DiskThatIgnoresCase()))
+    assert (model.symbol_path, model.params_path) == ("digits-symbol.json", "diGits-0003.params")
+    assert model.epochs == (0, 3)

@@ -7,15 +7,17 @@ import stat
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import mxinspect
-from mxinspect import CannotSave, MxinspectWarning, WouldReplace, formats
+from mxinspect import CannotSave, MxinspectWarning, Progress, WouldReplace, formats
 from mxinspect.cli import main
+from mxinspect.formats import writing
+from mxinspect.model import edit
 from tests.support.checkpoints import TINY_INPUT, tiny_model, write
 
 
@@ -111,10 +113,8 @@ def test_replacing_a_graph_names_every_file_and_the_epochs_that_share_it(tmp_pat
 
 
 def test_of_two_writers_that_reach_the_rename_together_one_is_refused(monkeypatch):
-    from mxinspect.formats import writing
-
-    together, put_in_place = threading.Barrier(2), writing._put_in_place
-    monkeypatch.setattr(writing, "_put_in_place", lambda *a: (together.wait(60), put_in_place(*a)))
+    together, locked = threading.Barrier(2), writing._locked
+    monkeypatch.setattr(writing, "_locked", lambda folder: (together.wait(60), locked(folder))[1])
 
     def save(dtype):
         try:
@@ -169,6 +169,64 @@ def test_a_signal_among_the_renames_waits_for_the_pair_to_be_whole(tmp_path):
     )
     assert in_a_child(code, tmp_path) == -signal.SIGTERM
     assert len(contents()) == 4 and not mxinspect.diff("net", "out")
+
+
+def other_model():
+    model = tiny_model(seed=1)
+    return edit.rename_variables(model, {"dense_bias": "other_bias"})
+
+
+def test_two_overwriting_writers_take_turns(monkeypatch):
+    """The second tries to run from start to end between two of the first one's renames."""
+    replace, second = os.replace, []
+
+    def interrupted(source, destination):
+        replace(source, destination)
+        if destination == "out-0000.params" and not second:
+            second.append(pool.submit(formats.save_model, other_model(), "out", 0, True))
+            wait(second, 0.3)
+
+    monkeypatch.setattr(os, "replace", interrupted)
+    with ThreadPoolExecutor(1) as pool:
+        formats.save_model(tiny_model(), "out", 0, True)
+    second[0].result()
+    saved = mxinspect.load("out")
+    assert "other_bias" in saved.arrays and not saved.check().errors
+    assert not [name for name in os.listdir() if name.startswith(".")]
+
+
+def test_arrays_are_not_left_beside_a_graph_that_was_replaced_meanwhile():
+    def replace_the_pair(*_):
+        if "other_bias" not in mxinspect.load("net").arrays:
+            formats.save_model(other_model(), "net", 0, True)
+
+    with pytest.raises(CannotSave, match="another process replaced it"):
+        formats.save_model(tiny_model(seed=2), "net", 0, True, Progress(replace_the_pair))
+    assert not mxinspect.load("net").check().errors
+
+
+def test_the_lock_of_a_killed_writer_is_taken_over(monkeypatch):
+    monkeypatch.setattr(writing, "_LOCK_SECONDS", 0.05)
+    Path(".mxinspect-lock").touch()
+    formats.save_model(other_model(), "net", 0, True)
+    assert sorted(os.listdir()) == ["net-0000.params", "net-symbol.json"]
+
+
+def test_a_leftover_goes_only_with_an_overwrite_that_succeeds():
+    def failing(file):
+        raise OSError("No space left")
+
+    Path("m.data").write_text("stale")
+    before, writers = contents(), {"m": lambda file: file.write(b"new")}
+    with pytest.raises(WouldReplace, match=r"m\.data"):
+        formats.write_files(writers, False, remove=["m.data"])
+    with pytest.raises(CannotSave, match="came from that file"):
+        formats.write_files(writers, True, ["m.data"], remove=["m.data"])
+    with pytest.raises(CannotSave, match="No space"):
+        formats.write_files({"m": failing}, True, remove=["m.data"])
+    assert contents() == before
+    formats.write_files(writers, True, remove=["m.data", "absent"])
+    assert sorted(os.listdir()) == ["m", "net-0000.params", "net-symbol.json"]
 
 
 def test_a_programs_own_handler_stays(tmp_path):

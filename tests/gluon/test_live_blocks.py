@@ -118,3 +118,31 @@ def test_a_bfloat16_checkpoint_imports_runs_and_is_cast_back(mx, SymbolBlock, tm
     assert not mxinspect.diff(symbol, tmp_path / "again")
     block.cast("float32")
     assert error(block(x), expected) < 0.05
+
+
+@pytest.mark.parametrize("keys", ["paths", "names"])
+@pytest.mark.parametrize("is_initialized", [False, True])
+def test_a_params_file_gives_the_arrays_and_the_block_keeps_its_own(mx, tmp_path, keys, is_initialized):
+    def block(hidden=6):
+        net = mx.gluon.nn.HybridSequential(prefix="net_")
+        with net.name_scope():
+            net.add(mx.gluon.nn.Dense(hidden, "tanh"), mx.gluon.nn.BatchNorm(), mx.gluon.nn.Dense(3))
+        return net
+
+    trained, fresh, x = block(), block(), np.random.RandomState(0).rand(2, 5).astype("float32")
+    trained.initialize(mx.init.Xavier())
+    trained.hybridize()
+    expected, path = trained(mx.nd.array(x)).asnumpy(), str(tmp_path / "net-0000.params")
+    trained.save_parameters(path) if keys == "paths" else trained.export(str(tmp_path / "net"))
+    if is_initialized:
+        fresh.initialize(mx.init.Zero())
+        fresh(mx.nd.array(x))
+    model = gluon.model_of_block(fresh, {}, path)
+    loaded = mxinspect.Checkpoint(model)
+    assert not loaded.check().findings and model.sources == (path,)
+    np.testing.assert_allclose(loaded.forward(x, device="cpu").outputs[0], expected, atol=1e-5)
+    assert not fresh[0].weight.data().asnumpy().any() if is_initialized else fresh[0].weight.shape == (6, 0)
+    with pytest.raises(WrongCall, match=r"does not fit the block.*saved 6×5, needed 7×"):
+        gluon.model_of_block(block(hidden=7), {}, path)
+    with pytest.raises(mxinspect.UnreadableFile, match="no such file"):
+        gluon.model_of_block(fresh, {}, str(tmp_path / "absent.params"))
