@@ -18,16 +18,13 @@ class Unsupported(Exception):
 
 
 def keywords(
-    node: Node,
-    parameters: Mapping[str, inspect.Parameter],
-    ignored: Collection[str],
-    refusal: type[Unsupported] = Unsupported,
+    node: Node, parameters: Mapping[str, inspect.Parameter], ignored: Collection[str]
 ) -> dict[str, Any]:
     """The attributes that the function takes. Any other must be ignored, or be left at its default."""
     try:
         values = vars(ops.attributes(node))
     except ops.BadAttribute as error:
-        raise refusal(f"{node.op} where {error}") from None
+        raise Unsupported(f"{node.op} where {error}") from None
     taken = {}
     for name, value in values.items():
         if name in parameters and parameters[name].kind is inspect.Parameter.KEYWORD_ONLY:
@@ -36,7 +33,7 @@ def keywords(
         else:
             supported = name in ignored or _is_default(ops.OPERATORS[node.op].attributes[name], value)
         if not supported:
-            raise refusal(f"{node.op} with {name}={node.attrs.get(name, value)}")
+            raise Unsupported(f"{node.op} with {name}={node.attrs.get(name, value)}")
     return taken
 
 

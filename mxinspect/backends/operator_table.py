@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from mxinspect import ops
 from mxinspect.backends.attributes import Unsupported, keywords
 from mxinspect.model import Node
+from mxinspect.ops.ignored_attributes import IGNORED_ATTRIBUTES
 
 Function = Callable[..., Any]
 Refuses = Callable[[SimpleNamespace], str | None]
 
 
 class Operator(NamedTuple):
-    function: Function
+    function: Any  # or where its source is, in the table that exported source is written from
     parameters: Mapping[str, inspect.Parameter]
     ignores: Sequence[str]
     refuses: Refuses | None
@@ -32,8 +33,9 @@ class OperatorTable(dict[str, Operator]):
     ) -> Callable[[Function], Function]:
         """List a function under the names that MXNet 1.9.1 writes; `canonical_name` knows the aliases.
 
-        `ignores` lists the attributes that cannot change the result. `refuses` names a combination of
-        attributes that is not supported. The inputs' shapes are checked before the function is called.
+        `ignores` lists the attributes, besides IGNORED_ATTRIBUTES, that this back end has no use for.
+        `refuses` names a combination of attributes that is not supported. The inputs' shapes are checked
+        before the function is called.
         """
 
         def listed(function: Function) -> Function:
@@ -43,11 +45,12 @@ class OperatorTable(dict[str, Operator]):
 
         return listed
 
-    def bind(self, node: Node, refusal: type[Unsupported] = Unsupported) -> Bound:
-        signature, operator = ops.signature_of(node), self.get(ops.canonical_name(node.op))
+    def bind(self, node: Node) -> Bound:
+        op = ops.canonical_name(node.op)
+        signature, operator = ops.signature_of(node), self.get(op)
         if operator is None or signature is None:
-            raise refusal(f"the operator {node.op}")
-        taken = keywords(node, operator.parameters, operator.ignores, refusal)
+            raise Unsupported(f"the operator {node.op}")
+        taken = keywords(node, operator.parameters, (*IGNORED_ATTRIBUTES.get(op, ()), *operator.ignores))
         if operator.refuses and (refused := operator.refuses(SimpleNamespace(**taken))):
-            raise refusal(f"{node.op} with {refused}")
+            raise Unsupported(f"{node.op} with {refused}")
         return Bound(operator, signature, taken)

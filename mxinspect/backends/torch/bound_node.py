@@ -1,19 +1,18 @@
 """One node, bound to its operator's function."""
 
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 
 from mxinspect import ops
-from mxinspect.backends.attributes import dtype_misfit
-from mxinspect.backends.torch import attributes, operators  # noqa: F401  (fills the table)
-from mxinspect.backends.torch.attributes import Unsupported
-from mxinspect.backends.torch.registry import OPERATORS, Attrs, Context, Subgraph
+from mxinspect.backends import binding
+from mxinspect.backends.attributes import alternatives
+from mxinspect.backends.torch import operators  # noqa: F401  (fills the table)
+from mxinspect.backends.torch.registry import OPERATORS, Context, Subgraph
 from mxinspect.backends.torch.tensors import DTYPE_NAMES, DTYPES
 from mxinspect.model import Graph, Node
-from mxinspect.ops import PROMOTIONS
-from mxinspect.text import counted
 
 
 class BoundNode:
@@ -21,19 +20,19 @@ class BoundNode:
 
     def __init__(self, node: Node, compile_subgraph: Callable[[Graph], Any]) -> None:
         self.node = node
-        self.operator, self.signature, taken = OPERATORS.bind(node, Unsupported)
-        self.keywords = attributes.with_torch_dtypes(taken, self.operator.parameters)
-        self.attrs = Attrs(**self.keywords)
+        self.operator, self.signature, self.keywords = OPERATORS.bind(node)
+        for name, value in self.keywords.items():
+            if value and torch.dtype in alternatives(self.operator.parameters[name].annotation):
+                self.keywords[name] = DTYPES[value]
+        self.attrs = SimpleNamespace(**self.keywords)
         if "subgraphs" in self.operator.parameters:
-            bound = ops.subgraph_bindings(node).inputs
             self.keywords["subgraphs"] = [
-                Subgraph(
-                    compile_subgraph(graph), [position for position, inside, _ in bound if inside == number]
-                )
-                for number, graph in enumerate(node.subgraphs)
+                Subgraph(compile_subgraph(graph), positions)
+                for graph, positions in binding.subgraphs_of(node)
             ]
         self._takes_context = "context" in self.operator.parameters
-        self._checked: object = None
+        self._last_call: object = None
+        self._dtypes: list[torch.dtype] = []
 
     @property
     def is_open(self) -> bool:
@@ -43,20 +42,16 @@ class BoundNode:
     def __call__(
         self, inputs: Sequence[torch.Tensor], context: Context, **changes: Any
     ) -> Sequence[torch.Tensor]:
-        if self.signature.expected is not None and len(inputs) != len(self.signature.expected):
-            called_for = len(self.signature.expected)
-            raise ValueError(
-                f"it has {counted(len(inputs), 'input')}, but its attributes call for {called_for}"
-            )
-        if self.signature.promotion:
-            given = [DTYPE_NAMES[x.dtype] for x in inputs]
-            promote = PROMOTIONS[self.signature.promotion]
-            inputs = [x.to(DTYPES[promote(self.node, given, index)]) for index, x in enumerate(inputs)]
+        given = [x.dtype for x in inputs]
         # A GPU waits on this loop, so inputs like the last call's are not checked again.
-        if context.strict and (fed := [x.dtype for x in inputs]) != self._checked:
-            if cause := dtype_misfit(self.node, self.signature, [DTYPE_NAMES[dtype] for dtype in fed]):
-                raise ValueError(cause)
-            self._checked = fed
+        if (given, context.strict) != self._last_call:
+            names = [DTYPE_NAMES[dtype] for dtype in given]
+            self._dtypes = [
+                DTYPES[x] for x in binding.input_dtypes(self.node, self.signature, names, context.strict)
+            ]
+            self._last_call = given, context.strict
+        if given != self._dtypes:
+            inputs = [x.to(dtype) for x, dtype in zip(inputs, self._dtypes, strict=True)]
         if self._takes_context:
             changes["context"] = context
         keywords = {**self.keywords, **changes} if changes else self.keywords

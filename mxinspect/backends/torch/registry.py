@@ -10,7 +10,6 @@ Sizes stay as `x.shape` gives them. `len`, `int` or `range` would freeze the bat
 
 import functools
 from collections.abc import Callable, Sequence
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import torch
@@ -18,7 +17,6 @@ import torch
 from mxinspect.backends.operator_table import Function, OperatorTable
 
 Shape = tuple[int, ...]
-Attrs = SimpleNamespace
 
 
 class Context(NamedTuple):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable
 
-from mxinspect.export.torch_source.names import stem
+from mxinspect.export.torch_source.identifiers import stem
 from mxinspect.export.torch_source.program import (
     MEMBER,
     MODULE_LIST,
@@ -12,7 +12,7 @@ from mxinspect.export.torch_source.program import (
     Body,
     Member,
     Program,
-    Step,
+    Statement,
 )
 from mxinspect.folding import Block, Flow, Part, by_scope, cards_of, is_layer, structure
 from mxinspect.model import Edge, Graph, Node
@@ -140,17 +140,17 @@ class _Folding:
 
     # ---- blocks as members
 
-    def _step(self, part: Part) -> Step:
+    def _step(self, part: Part) -> Statement:
         if not isinstance(part, Block):
             return self.steps[part]
         (inputs, outputs), member = self._ports(part), self._member(part)
         node, placeholder = Node("", member.name), self.program.member(member)
         if member.constructor != MODULE_LIST:
-            return Step(node, tuple(outputs), ", ".join(outputs), f"{placeholder}({', '.join(inputs)})")
+            return Statement(node, tuple(outputs), ", ".join(outputs), f"{placeholder}({', '.join(inputs)})")
         x, block = outputs[0], self.program.value("block")
         call = f"{block}({', '.join([x, *inputs[1:]])})"
         loop = f"{x} = {inputs[0]}\nfor {block} in {placeholder}:\n    {x} = {call}"
-        return Step(node, (x, block), "", loop, continues=inputs[0])
+        return Statement(node, (x, block), "", loop, continues=inputs[0])
 
     def _member(self, block: Block) -> Member:
         (inputs, outputs), name = self._ports(block), "_".join(block.scope)

@@ -4,8 +4,8 @@ import itertools
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
-from mxinspect.export.torch_source import forward, naming
-from mxinspect.export.torch_source.names import Names
+from mxinspect.export.torch_source import forward, readable_names
+from mxinspect.export.torch_source.identifiers import Names
 from mxinspect.export.torch_source.program import (
     BUFFER,
     DEVICE,
@@ -57,8 +57,10 @@ class Classes:
 
     def _lines(self, copies: Sequence[Member]) -> Iterator[str]:
         bodies = [member.body for member in copies if member.body]
-        name = TOP if copies[0] is self.top else self.names.claim(naming.class_name(copies, bodies[0]))
-        self.attributes |= dict.fromkeys(bodies, naming.attribute_names(bodies))
+        name = (
+            TOP if copies[0] is self.top else self.names.claim(readable_names.class_name(copies, bodies[0]))
+        )
+        self.attributes |= dict.fromkeys(bodies, readable_names.attribute_names(bodies))
         for member in copies:
             member.constructor = name
         methods = self._init(copies, bodies), self._train(bodies[0]), self._forward(bodies)
@@ -78,7 +80,9 @@ class Classes:
             line for name, member in self._members(bodies[0]) for line in _assignment(name, member, texts)
         ]
         if _needs_anchor(bodies[0]):
-            lines.append(f'self.register_buffer("{naming.DEVICE_ANCHOR}", torch.empty(0), persistent=False)')
+            lines.append(
+                f'self.register_buffer("{readable_names.DEVICE_ANCHOR}", torch.empty(0), persistent=False)'
+            )
         if copies[0] is self.top and (ties := list(self._ties())):
             lines += ["# These weights are shared.", *ties]
         return lines and [f"def __init__({', '.join(['self', *parameters])}):", "super().__init__()", *lines]
@@ -97,8 +101,8 @@ class Classes:
     def _forward(self, bodies: Sequence[Body]) -> list[str]:
         body = bodies[0]
         members = dict(zip(body.members, (f"self.{name}" for name in self.attributes[body]), strict=True))
-        anchor = f"self.{naming.DEVICE_ANCHOR}" if _needs_anchor(body) else None
-        hints = naming.variable_hints(bodies, self.program.value_names)
+        anchor = f"self.{readable_names.DEVICE_ANCHOR}" if _needs_anchor(body) else None
+        hints = readable_names.variable_hints(bodies, self.program.value_names)
         writer = forward.Forward(body, members, hints, Names(self.names.taken), anchor)
         self.input_names = writer.parameters(keep_names=body is self.top.body)
         return [forward.signature(self.input_names, len(body.defaults), len(body.outputs)), *writer.lines()]

@@ -1,84 +1,72 @@
-"""The PyTorch engine's table of operators, read without PyTorch.
+"""The PyTorch engine's table of operators, read from its source so that PyTorch need not be installed."""
 
-Its modules only name PyTorch's functions while they are imported. So a private copy of them is run here,
-against a stand-in that answers to any name. The functions in that copy are described and never called.
-"""
-
-import builtins
+import ast
+from collections.abc import Iterator
 from functools import cache
-from importlib.machinery import SourceFileLoader
-from pathlib import Path
-from types import ModuleType
-from typing import Any
+from inspect import Parameter
+from types import NoneType
+from typing import Any, Literal, Union
 
-from mxinspect.backends.operator_table import OperatorTable
-from mxinspect.model import Node
+from mxinspect.backends.operator_table import Operator, OperatorTable
+from mxinspect.backends.torch import refusals
+from mxinspect.export.torch_source.source_files import Definition, origin_of, source_file
 
-PACKAGE = "mxinspect.backends.torch"
-REGISTRY = f"{PACKAGE}.registry"
-_STOOD_IN_FOR = ("torch", "numpy")
-
-
-class StandIn(type):
-    """Something of PyTorch's, whose `__name__` is its dotted path. As a class it suits annotations too."""
-
-    def __getattr__(cls, name: str) -> "StandIn":
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return stand_in(f"{cls.__name__}.{name}")
-
-    def __getitem__(cls, key: Any) -> "StandIn":
-        return cls
-
-    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
-        """All that a module calls while it is imported is a decorator, such as `torch.no_grad()`."""
-        return args[0] if args else cls
+REGISTRY = "mxinspect.backends.torch.registry"
+_FAMILIES = "mxinspect.backends.torch.operators"
 
 
-@cache
-def stand_in(path: str) -> StandIn:
-    return StandIn(path, (), {})
-
-
-def path_of(module: str) -> Path:
-    """Importlib would import the module's package to find it."""
-    path = Path(__file__).parents[3].joinpath(*module.split("."))
-    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-
-
-class _PrivateModules(dict[str, ModuleType]):
-    def __missing__(self, name: str) -> ModuleType:
-        module = self[name] = ModuleType(name)
-        vars(module)["__builtins__"] = {**vars(builtins), "__import__": self._import}
-        code = SourceFileLoader(name, str(path_of(name))).get_code(name)
-        assert code
-        exec(code, vars(module))
-        return module
-
-    def _import(
-        self, name: str, globals: Any = None, locals: Any = None, names: Any = (), level: int = 0
-    ) -> Any:
-        root = name.partition(".")[0]
-        if root in _STOOD_IN_FOR:
-            return stand_in(name if names else root)
-        if not name.startswith(PACKAGE):
-            return __import__(name, globals, locals, names, level)
-        module = self[name]
-        for member in names or ():
-            if not hasattr(module, member):
-                setattr(module, member, self[f"{name}.{member}"])
-        return module
+class TorchDType:
+    """Stands for the annotation `torch.dtype`."""
 
 
 @cache
 def operators() -> OperatorTable:
-    """`registry.OPERATORS`, as it would be with every family imported."""
-    modules = _PrivateModules()
-    modules[f"{PACKAGE}.operators"]
-    return modules[REGISTRY].OPERATORS
+    """`registry.OPERATORS`, with each function's `Definition` in its place."""
+    table = OperatorTable()
+    for module in (f"{_FAMILIES}.{family}" for family in source_file(_FAMILIES).imports):
+        for name, function in source_file(module).definitions.items():
+            for decorator in filter(is_registration, getattr(function, "decorator_list", ())):
+                options = {keyword.arg: ast.unparse(keyword.value) for keyword in decorator.keywords}
+                refuses = getattr(refusals, options["refuses"]) if options else None
+                definition = Definition(module, name)
+                parameters = {each.name: each for each in _parameters(definition)}
+                entry = Operator(definition, parameters, (), refuses)
+                table.update(dict.fromkeys(map(ast.literal_eval, decorator.args), entry))
+    return table
 
 
-def bound(node: Node) -> tuple[Any, dict[str, Any]]:
-    """The node's entry in the table, and the attributes that its function takes. Raises Unsupported."""
-    operator, _, keywords = operators().bind(node)
-    return operator, keywords
+def is_registration(decorator: Any) -> bool:
+    return isinstance(decorator, ast.Call) and ast.unparse(decorator.func) == "operator"
+
+
+def gives_several(function: Definition) -> bool:
+    """Whether it returns a list or the like, and not a tensor."""
+    return isinstance(function.statement.returns, ast.Subscript)
+
+
+def _parameters(function: Definition) -> Iterator[Parameter]:
+    arguments = function.statement.args
+    yield from (Parameter(each.arg, Parameter.POSITIONAL_OR_KEYWORD) for each in arguments.args)
+    if arguments.vararg:
+        yield Parameter(arguments.vararg.arg, Parameter.VAR_POSITIONAL)
+    for each in arguments.kwonlyargs:
+        annotation = _annotation(function.module, each.annotation)
+        yield Parameter(each.arg, Parameter.KEYWORD_ONLY, annotation=annotation)
+
+
+def _annotation(module: str, node: ast.expr) -> Any:
+    """As much of an annotation as binding reads: its `Literal`, None and `torch.dtype`."""
+    match node:
+        case ast.BinOp(left=left, right=right):
+            return Union[_annotation(module, left), _annotation(module, right)]  # noqa: UP007
+        case ast.Constant(value=None):
+            return NoneType
+        case ast.Subscript(value=ast.Name(id="Literal"), slice=values):
+            return Literal[ast.literal_eval(values)]
+        case ast.Attribute(value=ast.Name(id="torch"), attr="dtype"):
+            return TorchDType
+        case ast.Name(id=name):
+            alias = origin_of(module, name)
+            if isinstance(alias, Definition) and isinstance(alias.statement, ast.Assign):
+                return _annotation(alias.module, alias.statement.value)
+    return object

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mxinspect import ops
-from mxinspect.export.torch_source.names import Names
-from mxinspect.export.torch_source.program import DEVICE, MEMBER, VALUE, Body, Step
+from mxinspect.export.torch_source.identifiers import Names
+from mxinspect.export.torch_source.program import DEVICE, MEMBER, VALUE, Body, Statement
 from mxinspect.export.torch_source.spelling import INDENT, tidied
 from mxinspect.folding import is_layer
 from mxinspect.model import Node
@@ -21,7 +21,7 @@ _RETURN = "return"
 
 
 class _Line(NamedTuple):
-    step: Step
+    step: Statement
     has_layer: bool  # a convolution, a pooling or the like, of which a line has one at most
     has_module: bool  # a call of a block, which has its line to itself
 
@@ -71,9 +71,9 @@ class Forward:
         is_bare = len(self.body.outputs) > 1 and len(returned) <= _LONGEST_EXPRESSION
         yield f"return {returned[1:-1] if is_bare else returned}"
 
-    def _merged(self) -> list[Step]:
+    def _merged(self) -> list[Statement]:
         """The steps and the `return`, with a result that is read once, at once, written where it is read."""
-        steps = [*self.body.steps, Step(Node("", ""), (), _RETURN, ", ".join(self.body.outputs))]
+        steps = [*self.body.steps, Statement(Node("", ""), (), _RETURN, ", ".join(self.body.outputs))]
         uses = Counter(value for step in steps for value in step.reads)
         fresh = {step.target: step for step in steps if step.is_fresh and uses[step.target] == 1}
         lines: list[_Line] = []
@@ -102,7 +102,7 @@ class Forward:
         )
         return len(rough) <= _LONGEST_EXPRESSION
 
-    def _name_results(self, step: Step, left: Mapping[str, int]) -> None:
+    def _name_results(self, step: Statement, left: Mapping[str, int]) -> None:
         """A variable is used again once its value is not. Past the first few, a name that tells is better."""
         read = [self.variables[value] for value in step.reads if self.variables[value] in self.holders]
         for value in step.results:
@@ -117,7 +117,7 @@ class Forward:
                 name = self._short_name()
             self._assign(value, name)
 
-    def _name_statements(self, step: Step, left: Mapping[str, int]) -> None:
+    def _name_statements(self, step: Statement, left: Mapping[str, int]) -> None:
         """Statements read their inputs more than once, so their results need variables of their own."""
         if left.get(step.continues) == 1:
             self._assign(step.results[0], self.variables[step.continues])
@@ -146,7 +146,7 @@ class Forward:
         return tidied(self._filled(code))
 
 
-def _in_place(step: Step, fresh: Mapping[str, Step]) -> Step:
+def _in_place(step: Statement, fresh: Mapping[str, Statement]) -> Statement:
     """A ReLU or a residual sum writes over a layer's result that nothing else reads, as torchvision's do."""
     if (relu := _RELU.fullmatch(step.code)) and relu[1] in fresh:
         return step._replace(code=f"F.relu({relu[1]}, inplace=True)")
@@ -160,7 +160,7 @@ def _in_place(step: Step, fresh: Mapping[str, Step]) -> Step:
     return step
 
 
-def _inlined(step: Step, code: str) -> str:
+def _inlined(step: Statement, code: str) -> str:
     return VALUE.sub(lambda found: f"({step.code})" if found[0] == step.target else found[0], code)
 
 

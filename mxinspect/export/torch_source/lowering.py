@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping, Sequence
 from inspect import Parameter
-from typing import Any, NamedTuple, get_origin
+from typing import Any, NamedTuple
 
 from mxinspect import inference, ops
 from mxinspect.backends.attributes import alternatives
@@ -13,7 +13,7 @@ from mxinspect.errors import CannotRepair
 from mxinspect.export.torch_source import engine, weights
 from mxinspect.export.torch_source.blocks import folded
 from mxinspect.export.torch_source.copying import Helpers
-from mxinspect.export.torch_source.names import identifier, telling_name
+from mxinspect.export.torch_source.identifiers import telling_name
 from mxinspect.export.torch_source.operators import RULES
 from mxinspect.export.torch_source.program import (
     BUFFER,
@@ -26,10 +26,10 @@ from mxinspect.export.torch_source.program import (
     Body,
     Member,
     Program,
-    Step,
+    Statement,
     Weight,
 )
-from mxinspect.export.torch_source.site import Code, Operand, Site, dtype_argument
+from mxinspect.export.torch_source.rules import Code, Operand, OperatorCall, dtype_argument
 from mxinspect.export.torch_source.sizes import Shapes
 from mxinspect.export.torch_source.spelling import literal, tuple_of
 from mxinspect.model import Edge, Graph, Model, Node, NodeId, Tensor
@@ -91,7 +91,7 @@ class Scope:
         self.lowering, self.graph, self.address = lowering, graph, address
         self.program, self.shapes = lowering.program, lowering.shapes
         self.operands: dict[Edge, Operand] = {}
-        self.steps: list[Step] = []
+        self.steps: list[Statement] = []
         self.places: dict[Size, str] = {}  # where each free size can be read
 
     def body(self, variables: Mapping[int, Operand], inputs: list[str], defaults: dict[str, str]) -> Body:
@@ -105,21 +105,23 @@ class Scope:
         outputs = [self.operands[head].plain for head in self.graph.heads]
         return folded(self.program, Body(inputs, _needed(self.steps, outputs), outputs, {}, defaults))
 
-    def subgraph(self, site: Site, number: int, kind: str, varying: Sequence[int]) -> tuple[str, list[int]]:
+    def subgraph(
+        self, call: OperatorCall, number: int, kind: str, varying: Sequence[int]
+    ) -> tuple[str, list[int]]:
         """A member that computes a subgraph, and which of the node's inputs it is to be called with.
 
         Saved arrays go inside, to become layers there, but for those at the positions that are `varying`.
         """
         variables, positions = {}, []
-        graph = site.node.subgraphs[number]
-        for position, inside, index in sorted(ops.subgraph_bindings(site.node).inputs):
-            if inside == number and MEMBER.fullmatch(site.inputs[position]) and position not in varying:
-                variables[index] = site.operands[position]
+        graph = call.node.subgraphs[number]
+        for position, inside, index in sorted(ops.subgraph_bindings(call.node).inputs):
+            if inside == number and MEMBER.fullmatch(call.inputs[position]) and position not in varying:
+                variables[index] = call.operands[position]
             elif inside == number:
                 variables[index] = Operand(self.program.value(graph.nodes[index].name))
                 positions.append(position)
         inputs = [operand.code for operand in variables.values() if operand.weight is None]
-        body = Scope(self.lowering, graph, (*site.id, number)).body(variables, inputs, {})
+        body = Scope(self.lowering, graph, (*call.id, number)).body(variables, inputs, {})
         return self.program.member(Member(kind, "", body=body)), positions
 
     def note_sizes(self, tensor: Tensor, code: str) -> None:
@@ -134,57 +136,57 @@ class Scope:
         shape = tuple_of([str(size) if isinstance(size, int) else self.places[size] for size in sizes])
         return f"torch.zeros({shape}, dtype=torch.{self.lowering.inferred.dtypes[tensor]}, device={DEVICE})"
 
-    def open_shape(self, site: Site) -> str:
+    def open_shape(self, call: OperatorCall) -> str:
         """Of a constant. MXNet lets one leave a size, usually the batch's, to the nodes that read it."""
-        sizes = self.shapes.code(Tensor(site.id), self.places)
+        sizes = self.shapes.code(Tensor(call.id), self.places)
         if sizes is None:
-            cause = f"The shape of {site.node.name} leaves a size open, and nothing that reads it settles it."
+            cause = f"The shape of {call.node.name} leaves a size open, and nothing that reads it settles it."
             raise CannotRepair(printable(f"{self.lowering.model.name}: nothing was exported. {cause}"))
         return tuple_of(sizes)
 
     def _lower(self, index: int) -> None:
         node = self.graph.nodes[index]
-        site = Site(self, (*self.address, index), node, [self.operands[edge] for edge in node.inputs])
+        call = OperatorCall(self, (*self.address, index), node, [self.operands[edge] for edge in node.inputs])
         rule = RULES.get(ops.canonical_name(node.op))
-        made = (rule(site) if rule else None) or self._call_of_engine(site)
-        if isinstance(made, Step):
+        made = (rule(call) if rule else None) or self._call_of_engine(call)
+        if isinstance(made, Statement):
             self.steps.append(made)
-            results = [Operand(value) for value in made.results[: site.output_count]]
+            results = [Operand(value) for value in made.results[: call.output_count]]
         else:
             results = [self._result(node, each) for each in (made if isinstance(made, list) else [made])]
         for output, operand in enumerate(results):
             self.operands[Edge(index, output)] = operand
             if operand.weight is None and not operand.is_zero:
-                self.note_sizes(Tensor(site.id, output), operand.plain)
+                self.note_sizes(Tensor(call.id, output), operand.plain)
 
     def _result(self, node: Node, made: Code | str) -> Operand:
         made = Code(made) if isinstance(made, str) else made
         code = made.text
         if not PLACEHOLDER.fullmatch(code):
             code = self.program.value(telling_name(node))
-            self.steps.append(Step(node, (code,), code, made.text, made.is_fresh))
+            self.steps.append(Statement(node, (code,), code, made.text, made.is_fresh))
             if called := _called_member(made.text):
                 self.program.members[called].result = code
         return Operand(code, made.is_moved, made.weight, made.is_zero)
 
-    def _call_of_engine(self, site: Site) -> Step | str:
-        helpers, op = self.lowering.helpers, ops.canonical_name(site.node.op)
-        operator, keywords = engine.bound(site.node)
+    def _call_of_engine(self, call: OperatorCall) -> Statement | str:
+        helpers, op = self.lowering.helpers, ops.canonical_name(call.node.op)
+        operator, _, keywords = engine.operators().bind(call.node)
         given = {}
         for name, parameter in operator.parameters.items():
             if name == "context":
                 given[name] = f"{helpers.named(engine.REGISTRY, 'Context')}({DEVICE}, self.training)"
-            elif name == "shape" and site.is_open:
-                given[name] = self.open_shape(site)
+            elif name == "shape" and call.is_open:
+                given[name] = self.open_shape(call)
             elif name in keywords:
                 given[name] = _attribute(keywords[name], parameter.annotation)
-        call = helpers.inlined(operator.function, _by_name(operator.parameters, site.inputs) | given)
-        if call is None:
-            function = self.lowering.copied[op] = helpers.value(operator.function, f"mx_{identifier(op)}")
-            call = f"{function}({', '.join([*site.inputs, *map('='.join, given.items())])})"
-        if site.output_count > 1:
-            return site.unpacked(call)
-        return f"{call}[0]" if _gives_several(operator.function) else call
+        code = helpers.inlined(operator.function, _by_name(operator.parameters, call.inputs) | given)
+        if code is None:
+            function = self.lowering.copied[op] = helpers.named(*operator.function)
+            code = f"{function}({', '.join([*call.inputs, *map('='.join, given.items())])})"
+        if call.output_count > 1:
+            return call.unpacked(code)
+        return f"{code}[0]" if engine.gives_several(operator.function) else code
 
 
 def _called_member(code: str) -> str | None:
@@ -209,15 +211,11 @@ def _by_name(parameters: Mapping[str, Parameter], inputs: Sequence[str]) -> dict
 
 
 def _attribute(value: Any, annotation: Any) -> str:
-    is_dtype = value and engine.stand_in("torch.dtype") in alternatives(annotation)
+    is_dtype = value and engine.TorchDType in alternatives(annotation)
     return f"torch.{value}" if is_dtype else literal(value)
 
 
-def _gives_several(function: Any) -> bool:
-    return get_origin(function.__annotations__.get("return")) is not None
-
-
-def _needed(steps: Sequence[Step], outputs: Sequence[str]) -> list[Step]:
+def _needed(steps: Sequence[Statement], outputs: Sequence[str]) -> list[Statement]:
     """Without the steps whose work a layer took over, such as the packing of an RNN's weights."""
     read, kept = set(VALUE.findall(" ".join(outputs))), []
     for step in reversed(steps):

@@ -35,7 +35,7 @@ class Weight(NamedTuple):
     origin: Hashable  # equal wherever one tensor of the checkpoint is used in one form
 
 
-class Step(NamedTuple):
+class Statement(NamedTuple):
     """`target = code`; or with no target, `code` is whole statements, which assign the `results`."""
 
     node: Node
@@ -95,7 +95,7 @@ class Member:
 @dataclass(eq=False)
 class Body:
     inputs: list[str]
-    steps: list[Step]
+    steps: list[Statement]
     outputs: list[str]  # as code
     members: dict[str, Member]  # by placeholder, in order of first use
     defaults: dict[str, str] = field(default_factory=dict)  # code for each input that may be left out

@@ -23,7 +23,7 @@ def literal(value: Any) -> str:
             '"' + re.sub(r"[^\w ,.:>-]", lambda found: f"\\U{ord(found[0]):08x}", value, flags=re.ASCII) + '"'
         )
     if isinstance(value, float) and not math.isfinite(value):
-        return "torch.nan" if math.isnan(value) else "-" * (value < 0) + "torch.inf"
+        return "torch.nan" if math.isnan(value) else "-torch.inf" if value < 0 else "torch.inf"
     if isinstance(value, tuple):
         return tuple_of([literal(item) for item in value])
     if isinstance(value, list):

@@ -15,7 +15,7 @@ import mxinspect
 from mxinspect import casting
 from mxinspect.backends.torch.tensors import to_array
 from mxinspect.export import torch_source
-from mxinspect.export.torch_source.names import MODULE_ATTRIBUTES
+from mxinspect.export.torch_source.identifiers import MODULE_ATTRIBUTES
 from mxinspect.export.torch_source.spelling import literal, tidied
 from mxinspect.model import Array, Edge, GraphBuilder, Model
 from tests.support.checkpoints import model_of, random_arrays, tiny_model, write

@@ -2,14 +2,22 @@
 
 import ast
 import inspect
+import os
+import subprocess
 import sys
+from types import NoneType
+from typing import Literal, get_origin
 
 import numpy as np
 import pytest
 import torch
 
+from mxinspect import ops
+from mxinspect.backends.attributes import alternatives
 from mxinspect.backends.torch.registry import OPERATORS
 from mxinspect.export.torch_source import engine
+from mxinspect.ops.ignored_attributes import IGNORED_ATTRIBUTES
+from tests.support.checkpoints import write
 from tests.support.torch_cases import CASES, Case, drawn
 from tests.support.torch_sources import Source, as_list, assert_same, ruff_complaints, side_by_side
 
@@ -33,10 +41,40 @@ def sources(folder):
 
 
 def test_the_table_read_without_pytorch_is_the_engines():
-    def described(table):
-        return {op: (list(entry.parameters), entry.ignores) for op, entry in table.items()}
+    def supported(annotation, dtype):
+        kinds = {x: "dtype" if x is dtype else "any" for x in alternatives(annotation)}
+        return {x if x is NoneType or get_origin(x) is Literal else word for x, word in kinds.items()}
 
-    assert described(engine.operators()) == described(OPERATORS)
+    def described(entry, dtype):
+        keywords = [x for x in entry.parameters.values() if x.kind is x.KEYWORD_ONLY]
+        kinds = [(x.name, x.kind) for x in entry.parameters.values()]
+        return kinds, [supported(x.annotation, dtype) for x in keywords], entry.refuses
+
+    read = engine.operators()
+    assert read.keys() == OPERATORS.keys()
+    for op, entry in OPERATORS.items():
+        assert read[op].function == (entry.function.__module__, entry.function.__name__), op
+        assert described(read[op], engine.TorchDType) == described(entry, torch.dtype), op
+
+
+def test_each_ignored_attribute_is_one_that_its_operator_has():
+    for op, names in IGNORED_ATTRIBUTES.items():
+        assert set(names) <= ops.OPERATORS[op].attributes.keys(), op
+
+
+def test_source_is_written_without_pytorch_or_positions_in_bytecode(tmp_path):
+    model, feeds = side_by_side([drawn(op, 1) for op in ("round", "rcbrt", "nansum", "_rmod_scalar", "LRN")])
+    expected = Source(model, feeds, tmp_path / "here").text
+    script = (
+        "import sys; sys.modules['torch'] = None; import mxinspect\n"
+        f"ckpt = mxinspect.load(sys.argv[1], inputs={ {name: x.shape for name, x in feeds.items()} })\n"
+        "ckpt.export(sys.argv[2], to='torch', prove=False)"
+    )
+    command = [sys.executable, "-c", script, write(model, tmp_path), tmp_path / "there"]
+    subprocess.run(command, env={**os.environ, "PYTHONNODEBUGRANGES": "1"}, check=True)
+    helpers = expected[expected.index("# What follows") :]
+    assert "def round_halves_away(" in helpers
+    assert (tmp_path / "there/model.py").read_text("utf-8").endswith(helpers)
 
 
 def test_each_operator_computes_what_the_engine_does(sources):

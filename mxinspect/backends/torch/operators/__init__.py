@@ -1,8 +1,14 @@
-"""MXNet's operators at inference, by family. Importing a family registers it."""
+"""MXNet's operators at inference, by family. Importing a family registers it.
+
+Exported source copies these functions, and finds them without running this package. So each is a top-level
+function under an `@operator` that lists its names as plain strings, and uses only torch and the standard
+library.
+"""
 
 from mxinspect.backends.torch.operators import (  # noqa: F401
     activations,
     arithmetic,
+    binary,
     control_flow,
     creation,
     deformable,
@@ -21,4 +27,5 @@ from mxinspect.backends.torch.operators import (  # noqa: F401
     reshaping,
     slicing,
     suppression,
+    unary,
 )

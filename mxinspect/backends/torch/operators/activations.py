@@ -23,7 +23,7 @@ def activation(x: Tensor, *, act_type: Literal["relu", "sigmoid", "softrelu", "s
     return _ACTIVATIONS[act_type](x)
 
 
-@operator("LeakyReLU", ignores=("lower_bound", "upper_bound"))
+@operator("LeakyReLU")
 def leaky_relu(
     x: Tensor,
     gamma: Tensor | None = None,
@@ -53,14 +53,14 @@ def quadratic(x: Tensor, *, a: float, b: float, c: float) -> Tensor:
     return (a * x + b) * x + c
 
 
-@operator("smooth_l1", ignores=("is_int",))
+@operator("smooth_l1")
 @rounded_once
 def smooth_l1(x: Tensor, *, scalar: float) -> Tensor:
     knee = 1 / scalar**2
     return torch.where(x.abs() > knee, x.abs() - knee / 2, x * x / (2 * knee))
 
 
-@operator("Dropout", ignores=("cudnn_off",))
+@operator("Dropout")
 def dropout(x: Tensor, *, p: float, mode: Literal["training"], axes: Shape, context: Context) -> Tensor:
     if not context.training:
         return x
@@ -111,22 +111,18 @@ def softmax_activation(x: Tensor, *, mode: Literal["instance", "channel"]) -> Te
     return x.softmax(1 if mode == "channel" else -1)
 
 
-@operator(
-    "SoftmaxOutput",
-    ignores=("grad_scale", "ignore_label", "use_ignore", "normalization", "out_grad", "smooth_alpha"),
-)
+@operator("SoftmaxOutput")
 def softmax_output(x: Tensor, label: Tensor, *, multi_output: bool, preserve_shape: bool) -> Tensor:
     if multi_output or preserve_shape:
         return x.softmax(1 if multi_output else -1)
     return x.flatten(1).softmax(1).reshape(x.shape)
 
 
-@operator("LinearRegressionOutput", "MAERegressionOutput", ignores=("grad_scale",))
-@operator("SVMOutput", ignores=("margin", "regularization_coefficient", "use_linear"))
+@operator("LinearRegressionOutput", "MAERegressionOutput", "SVMOutput")
 def regression_output(x: Tensor, label: Tensor) -> Tensor:
     return x
 
 
-@operator("LogisticRegressionOutput", ignores=("grad_scale",))
+@operator("LogisticRegressionOutput")
 def logistic_output(x: Tensor, label: Tensor) -> Tensor:
     return x.sigmoid()

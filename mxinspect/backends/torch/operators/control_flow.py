@@ -7,8 +7,6 @@ from torch import Tensor
 
 from mxinspect.backends.torch.registry import Context, Shape, Subgraph, operator, require
 
-_COUNTS = ("num_args", "num_outputs")
-
 
 def _stacked(steps: Sequence[Sequence[Tensor]], length: int) -> list[Tensor]:
     """Each output over all steps. MXNet leaves the rows after a loop's end undefined; here they are zeros."""
@@ -16,7 +14,7 @@ def _stacked(steps: Sequence[Sequence[Tensor]], length: int) -> list[Tensor]:
     return [torch.cat([rows, rows.new_zeros(length - len(rows), *rows.shape[1:])]) for rows in taken]
 
 
-@operator("_foreach", ignores=(*_COUNTS, "remain_locs"))
+@operator("_foreach")
 def foreach(
     *inputs: Tensor,
     num_out_data: int,
@@ -36,7 +34,7 @@ def foreach(
     return [*_stacked(steps, len(data[0])), *states]
 
 
-@operator("_while_loop", ignores=(*_COUNTS, "cond_input_locs", "func_input_locs"))
+@operator("_while_loop")
 def while_loop(
     *inputs: Tensor,
     num_out_data: int,
@@ -58,7 +56,7 @@ def while_loop(
     return [*_stacked(steps, max_iterations), *(values[position] for position in carried)]
 
 
-@operator("_cond", ignores=(*_COUNTS, "cond_input_locs", "then_input_locs", "else_input_locs"))
+@operator("_cond")
 def cond(*inputs: Tensor, subgraphs: Sequence[Subgraph], context: Context) -> list[Tensor]:
     condition, then, otherwise = subgraphs
     holds = condition(inputs, context)[0]

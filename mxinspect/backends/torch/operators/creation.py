@@ -9,17 +9,17 @@ from mxinspect.backends.torch.registry import Context, Shape, operator
 from mxinspect.backends.torch.tensors import scalar_of
 
 
-@operator("_full", ignores=("ctx",))
+@operator("_full")
 def full(*, shape: Shape, value: float, dtype: torch.dtype, context: Context) -> Tensor:
     return torch.full(shape, scalar_of(value, dtype), dtype=dtype, device=context.device)
 
 
-@operator("_zeros", "_npi_zeros", ignores=("ctx",))
+@operator("_zeros", "_npi_zeros")
 def zeros(*, shape: Shape, dtype: torch.dtype, context: Context) -> Tensor:
     return full(shape=shape, value=0, dtype=dtype, context=context)
 
 
-@operator("_ones", "_npi_ones", ignores=("ctx",))
+@operator("_ones", "_npi_ones")
 def ones(*, shape: Shape, dtype: torch.dtype, context: Context) -> Tensor:
     return full(shape=shape, value=1, dtype=dtype, context=context)
 
@@ -34,7 +34,7 @@ def ones_like(x: Tensor) -> Tensor:
     return torch.ones_like(x)
 
 
-@operator("_npi_full_like", ignores=("ctx",))
+@operator("_npi_full_like")
 def full_like(x: Tensor, *, fill_value: float, dtype: torch.dtype | None) -> Tensor:
     value = float(scalar_of(fill_value, dtype or x.dtype))  # a trace cannot hold a bool
     return torch.full_like(x, value, dtype=dtype)
@@ -49,7 +49,7 @@ def _range(
     return (start + positions.to(exact) * step).to(dtype)
 
 
-@operator("_arange", "_npi_arange", ignores=("ctx",))
+@operator("_arange", "_npi_arange")
 def arange(
     *,
     start: float,
@@ -68,13 +68,13 @@ def arange(
     return _range(math.ceil((stop - start) / step) * repeat, start, step, repeat, dtype, context.device)
 
 
-@operator("_contrib_arange_like", ignores=("ctx",))
+@operator("_contrib_arange_like")
 def arange_like(x: Tensor, *, start: float, step: float, repeat: int, axis: int | None) -> Tensor:
     shape = x.shape if axis is None else (x.shape[axis],)
     return _range(math.prod(shape), start, step, repeat, x.dtype, x.device).reshape(shape)
 
 
-@operator("_linspace", ignores=("ctx",))
+@operator("_linspace")
 def linspace(
     *, start: float, stop: float, num: int, endpoint: bool, dtype: torch.dtype, context: Context
 ) -> Tensor:
@@ -82,7 +82,7 @@ def linspace(
     return (start + torch.arange(num, dtype=torch.float64, device="cpu") * step).to(dtype).to(context.device)
 
 
-@operator("_eye", "_npi_eye", ignores=("ctx",))
+@operator("_eye", "_npi_eye")
 def eye(*, N: int, M: int | None, k: int, dtype: torch.dtype, context: Context) -> Tensor:
     rows, columns = (torch.arange(size, device=context.device) for size in (N, M or N))
     return (rows[:, None] + k == columns).to(dtype)

@@ -9,11 +9,7 @@ from torch import Tensor
 from mxinspect.backends.torch.registry import Shape, operator, rounded_once
 
 
-@operator(
-    "_contrib_DeformableConvolution",
-    "_contrib_ModulatedDeformableConvolution",
-    ignores=("num_filter", "workspace", "im2col_step"),
-)
+@operator("_contrib_DeformableConvolution", "_contrib_ModulatedDeformableConvolution")
 @rounded_once
 def deformable_convolution(
     x: Tensor,

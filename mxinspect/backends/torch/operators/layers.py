@@ -5,20 +5,19 @@ from typing import Literal
 import torch.nn.functional as F
 from torch import Tensor
 
-from mxinspect.backends.torch.registry import Attrs, Shape, operator, require
+from mxinspect.backends.torch.refusals import unusual_kernel
+from mxinspect.backends.torch.registry import Shape, operator, require
 
-# These tune a kernel, or say only what the arrays say too.
-_IGNORED = ("workspace", "cudnn_tune", "cudnn_off", "num_filter", "no_bias")
 _CONVOLUTIONS = {1: F.conv1d, 2: F.conv2d, 3: F.conv3d}
 _DECONVOLUTIONS = {1: F.conv_transpose1d, 2: F.conv_transpose2d, 3: F.conv_transpose3d}
 
 
-@operator("FullyConnected", ignores=("num_hidden", "no_bias"))
+@operator("FullyConnected")
 def fully_connected(x: Tensor, weight: Tensor, bias: Tensor | None = None, *, flatten: bool) -> Tensor:
     return F.linear(x.reshape(x.shape[0], -1) if flatten and x.ndim != 2 else x, weight, bias)
 
 
-@operator("Embedding", ignores=("dtype", "output_dim", "sparse_grad"))
+@operator("Embedding")
 def embedding(ids: Tensor, weight: Tensor, *, input_dim: int) -> Tensor:
     return F.embedding(ids.long().clamp(0, input_dim - 1), weight)
 
@@ -32,14 +31,7 @@ def _in_layout(y: Tensor, layout: str | None) -> Tensor:
     return y.movedim(1, -1) if layout and layout.endswith("C") else y
 
 
-def _odd_kernel(a: Attrs) -> str | None:
-    for name in ("stride", "dilate", "pad"):
-        if len(getattr(a, name)) not in (0, len(a.kernel)):
-            return f"kernel={a.kernel} and {name}={getattr(a, name)}"
-    return None if len(a.kernel) in _CONVOLUTIONS else f"kernel={a.kernel}"
-
-
-@operator("Convolution", "Convolution_v1", refuses=_odd_kernel, ignores=_IGNORED)
+@operator("Convolution", "Convolution_v1", refuses=unusual_kernel)
 def convolution(
     x: Tensor,
     weight: Tensor,
@@ -57,7 +49,7 @@ def convolution(
     return _in_layout(y, layout)
 
 
-@operator("Deconvolution", refuses=_odd_kernel, ignores=_IGNORED)
+@operator("Deconvolution", refuses=unusual_kernel)
 def deconvolution(
     x: Tensor,
     weight: Tensor,

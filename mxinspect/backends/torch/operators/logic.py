@@ -1,62 +1,128 @@
 """NumPy mode's operators that give or take bools. Outside that mode, a comparison gives numbers."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 
+from mxinspect.backends.torch.operators.binary import scalar_like
 from mxinspect.backends.torch.registry import Shape, operator
 from mxinspect.backends.torch.tensors import scalar_of
 
-Binary = Callable[[Tensor, Tensor], Tensor]
 
-_COMPARISONS: dict[str, Binary] = {
-    "equal": torch.eq,
-    "not_equal": torch.ne,
-    "greater": torch.gt,
-    "greater_equal": torch.ge,
-    "less": torch.lt,
-    "less_equal": torch.le,
-}
-_TESTS: dict[str, Callable[[Tensor], Tensor]] = {
-    "isnan": torch.isnan,
-    "isinf": torch.isinf,
-    "isfinite": torch.isfinite,
-    "isposinf": torch.isposinf,
-    "isneginf": torch.isneginf,
-    "logical_not": torch.logical_not,
-    "bitwise_not": torch.bitwise_not,
-}
-_BITWISE: dict[str, Binary] = {"and": torch.bitwise_and, "or": torch.bitwise_or, "xor": torch.bitwise_xor}
+@operator("_npi_isnan")
+def numpy_isnan(x: Tensor) -> Tensor:
+    return torch.isnan(x)
 
 
-def _register_test(function: Callable[[Tensor], Tensor], name: str) -> None:
-    @operator(name)
-    def test(x: Tensor) -> Tensor:
-        return function(x)
+@operator("_npi_isinf")
+def numpy_isinf(x: Tensor) -> Tensor:
+    return torch.isinf(x)
 
 
-def _register_pair(function: Binary, name: str) -> None:
-    @operator(name)
-    def pair(a: Tensor, b: Tensor) -> Tensor:
-        return function(a, b)
+@operator("_npi_isfinite")
+def numpy_isfinite(x: Tensor) -> Tensor:
+    return torch.isfinite(x)
 
 
-def _register_scalar(function: Binary, name: str) -> None:
-    @operator(name)
-    def compared(x: Tensor, *, scalar: float, is_int: bool) -> Tensor:
-        if not (is_int or x.is_floating_point() or x.dtype == torch.bool):
-            x = x.double()
-        return function(x, x.new_full((), scalar_of(scalar, x.dtype)))
+@operator("_npi_isposinf")
+def numpy_isposinf(x: Tensor) -> Tensor:
+    return torch.isposinf(x)
 
 
-for _stem, _test in _TESTS.items():
-    _register_test(_test, f"_npi_{_stem}")
-for _stem, _binary in _COMPARISONS.items():
-    _register_pair(_binary, f"_npi_{_stem}")
-    _register_scalar(_binary, f"_npi_{_stem}_scalar")
-for _stem, _binary in _BITWISE.items():
-    _register_pair(_binary, f"_npi_bitwise_{_stem}")
+@operator("_npi_isneginf")
+def numpy_isneginf(x: Tensor) -> Tensor:
+    return torch.isneginf(x)
+
+
+@operator("_npi_logical_not")
+def numpy_logical_not(x: Tensor) -> Tensor:
+    return torch.logical_not(x)
+
+
+@operator("_npi_bitwise_not")
+def numpy_bitwise_not(x: Tensor) -> Tensor:
+    return torch.bitwise_not(x)
+
+
+@operator("_npi_equal")
+def numpy_equal(a: Tensor, b: Tensor) -> Tensor:
+    return torch.eq(a, b)
+
+
+@operator("_npi_not_equal")
+def numpy_not_equal(a: Tensor, b: Tensor) -> Tensor:
+    return torch.ne(a, b)
+
+
+@operator("_npi_greater")
+def numpy_greater(a: Tensor, b: Tensor) -> Tensor:
+    return torch.gt(a, b)
+
+
+@operator("_npi_greater_equal")
+def numpy_greater_equal(a: Tensor, b: Tensor) -> Tensor:
+    return torch.ge(a, b)
+
+
+@operator("_npi_less")
+def numpy_less(a: Tensor, b: Tensor) -> Tensor:
+    return torch.lt(a, b)
+
+
+@operator("_npi_less_equal")
+def numpy_less_equal(a: Tensor, b: Tensor) -> Tensor:
+    return torch.le(a, b)
+
+
+@operator("_npi_bitwise_and")
+def numpy_bitwise_and(a: Tensor, b: Tensor) -> Tensor:
+    return torch.bitwise_and(a, b)
+
+
+@operator("_npi_bitwise_or")
+def numpy_bitwise_or(a: Tensor, b: Tensor) -> Tensor:
+    return torch.bitwise_or(a, b)
+
+
+@operator("_npi_bitwise_xor")
+def numpy_bitwise_xor(a: Tensor, b: Tensor) -> Tensor:
+    return torch.bitwise_xor(a, b)
+
+
+def _comparable(x: Tensor, scalar: float, is_int: bool) -> tuple[Tensor, Tensor]:
+    """Integers are compared with a fraction as doubles."""
+    if not (is_int or x.is_floating_point() or x.dtype == torch.bool):
+        x = x.double()
+    return x, scalar_like(x, scalar)
+
+
+@operator("_npi_equal_scalar")
+def numpy_equal_scalar(x: Tensor, *, scalar: float, is_int: bool) -> Tensor:
+    return torch.eq(*_comparable(x, scalar, is_int))
+
+
+@operator("_npi_not_equal_scalar")
+def numpy_not_equal_scalar(x: Tensor, *, scalar: float, is_int: bool) -> Tensor:
+    return torch.ne(*_comparable(x, scalar, is_int))
+
+
+@operator("_npi_greater_scalar")
+def numpy_greater_scalar(x: Tensor, *, scalar: float, is_int: bool) -> Tensor:
+    return torch.gt(*_comparable(x, scalar, is_int))
+
+
+@operator("_npi_greater_equal_scalar")
+def numpy_greater_equal_scalar(x: Tensor, *, scalar: float, is_int: bool) -> Tensor:
+    return torch.ge(*_comparable(x, scalar, is_int))
+
+
+@operator("_npi_less_scalar")
+def numpy_less_scalar(x: Tensor, *, scalar: float, is_int: bool) -> Tensor:
+    return torch.lt(*_comparable(x, scalar, is_int))
+
+
+@operator("_npi_less_equal_scalar")
+def numpy_less_equal_scalar(x: Tensor, *, scalar: float, is_int: bool) -> Tensor:
+    return torch.le(*_comparable(x, scalar, is_int))
 
 
 @operator("_np_any")

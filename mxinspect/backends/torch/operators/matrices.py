@@ -9,14 +9,14 @@ from torch import Tensor
 from mxinspect.backends.torch.registry import Shape, operator, require
 
 
-@operator("dot", ignores=("forward_stype",))
+@operator("dot")
 def dot(a: Tensor, b: Tensor, *, transpose_a: bool, transpose_b: bool) -> Tensor:
     left, right = 0 if transpose_a else a.ndim - 1, b.ndim - 1 if transpose_b else 0
     require(a.shape[left] == b.shape[right], f"it cannot multiply {tuple(a.shape)} by {tuple(b.shape)}")
     return torch.atleast_1d(torch.tensordot(a, b, ([left], [right])))
 
 
-@operator("batch_dot", ignores=("forward_stype",))
+@operator("batch_dot")
 def batch_dot(a: Tensor, b: Tensor, *, transpose_a: bool, transpose_b: bool) -> Tensor:
     require(a.shape[:-2] == b.shape[:-2], f"the batches of {tuple(a.shape)} and {tuple(b.shape)} differ")
     return (a.mT if transpose_a else a) @ (b.mT if transpose_b else b)
@@ -69,7 +69,7 @@ def tensordot_of_last_axes(a: Tensor, b: Tensor, *, axes: int) -> Tensor:
     return torch.tensordot(a, b, axes)
 
 
-@operator("_npi_einsum", ignores=("num_args", "optimize"))
+@operator("_npi_einsum")
 def einsum(*operands: Tensor, subscripts: str) -> Tensor:
     return torch.einsum(subscripts, *operands)
 

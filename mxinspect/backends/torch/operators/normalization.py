@@ -10,12 +10,7 @@ from mxinspect.backends.torch.registry import Context, axis_of, operator, requir
 from mxinspect.backends.torch.tensors import scalar_of
 
 
-@operator(
-    "BatchNorm",
-    "BatchNorm_v1",
-    "_contrib_SyncBatchNorm",
-    ignores=("cudnn_off", "min_calib_range", "max_calib_range", "ndev", "key"),
-)
+@operator("BatchNorm", "BatchNorm_v1", "_contrib_SyncBatchNorm")
 def batch_norm(
     x: Tensor,
     gamma: Tensor,

@@ -7,19 +7,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from mxinspect.backends.torch.registry import Attrs, Shape, operator, require, rounded_once
+from mxinspect.backends.torch.refusals import unusual_pooling
+from mxinspect.backends.torch.registry import Shape, operator, require, rounded_once
 
 _MAX = {1: F.max_pool1d, 2: F.max_pool2d, 3: F.max_pool3d}
 _MEAN = {1: F.avg_pool1d, 2: F.avg_pool2d, 3: F.avg_pool3d}
 
 
-def _odd_pooling(a: Attrs) -> str | None:
-    if a.pool_type == "lp" and a.p_value not in (1, 2, 3):
-        return f"p_value={a.p_value}"
-    return None if a.global_pool or len(a.kernel) in _MAX else f"kernel={a.kernel}"
-
-
-@operator("Pooling", refuses=_odd_pooling, ignores=("cudnn_off",))
+@operator("Pooling", refuses=unusual_pooling)
 def pooling(
     x: Tensor,
     *,
@@ -38,7 +33,7 @@ def pooling(
     x = x.movedim(-1, 1) if channels_last else x
     power = p_value if pool_type == "lp" and p_value else 1
     if global_pool:
-        y = _whole(x, pool_type, power)
+        y = _global_pool(x, pool_type, power)
     else:
         stride, pad = stride or (1,) * len(kernel), pad or (0,) * len(kernel)
         window = _Window(x, kernel, stride, pad, pooling_convention == "full")
@@ -51,7 +46,7 @@ def pooling(
     return y.movedim(1, -1) if channels_last else y
 
 
-def _whole(x: Tensor, pool_type: str, power: int) -> Tensor:
+def _global_pool(x: Tensor, pool_type: str, power: int) -> Tensor:
     axes = list(range(2, x.ndim))
     if pool_type in ("max", "avg"):
         return x.amax(axes, keepdim=True) if pool_type == "max" else x.mean(axes, keepdim=True)
@@ -100,6 +95,15 @@ class _Window:
         return F.pad(x, [width for side in reversed(sides) for width in side], value=value)
 
 
+def _bin_means(x: Tensor, axis: int, bins: int) -> Tensor:
+    size = x.shape[axis]
+    edges = [(number * size // bins, ((number + 1) * size + bins - 1) // bins) for number in range(bins)]
+    return torch.stack([x.narrow(axis, start, end - start).mean(axis) for start, end in edges], axis)
+
+
 @operator("_contrib_AdaptiveAvgPooling2D")
+@rounded_once
 def adaptive_average(x: Tensor, *, output_size: Shape) -> Tensor:
-    return F.adaptive_avg_pool2d(x, (output_size[0], output_size[-1]) if output_size else 1)
+    """On Apple's MPS, PyTorch's own adaptive pooling raises for sizes that do not divide."""
+    height, width = (output_size[0], output_size[-1]) if output_size else (1, 1)
+    return _bin_means(_bin_means(x, 2, height), 3, width)

@@ -8,7 +8,8 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from mxinspect.backends.torch.registry import Attrs, Context, operator, require
+from mxinspect.backends.torch.refusals import projection_outside_lstm
+from mxinspect.backends.torch.registry import Context, operator, require
 from mxinspect.backends.torch.tensors import scalar_of
 from mxinspect.ops import RNN_GATES
 
@@ -31,11 +32,7 @@ def _rnn_weights(
     return weights
 
 
-def _rnn_refused(attrs: Attrs) -> str | None:
-    return f"a projection in mode {attrs.mode}" if attrs.projection_size and attrs.mode != "lstm" else None
-
-
-@operator("RNN", ignores=("lstm_state_clip_nan",), refuses=_rnn_refused)
+@operator("RNN", refuses=projection_outside_lstm)
 def rnn(
     x: Tensor,
     packed: Tensor,

@@ -6,62 +6,103 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from mxinspect.backends.torch.registry import Attrs, Shape, axis_of, operator, require, rounded_once
+from mxinspect.backends.torch.refusals import matrix_norm
+from mxinspect.backends.torch.registry import Shape, axis_of, operator, require, rounded_once
 
-# Each reduces these axes, of which there is at least one, and keeps them.
-Reduction = Callable[[Tensor, list[int]], Tensor]
+# Each reduces these axes, of which there is at least one, as `torch.sum` does.
+Reduction = Callable[..., Tensor]
 
 
-def _product(x: Tensor, axes: list[int]) -> Tensor:
+def _product(x: Tensor, axes: list[int], keepdim: bool) -> Tensor:
     for axis in axes:
         x = x.prod(axis, keepdim=True)
-    return x
+    return x if keepdim else x.squeeze(axes)
 
 
-def _mean(x: Tensor, axes: list[int]) -> Tensor:
-    return (x if x.is_floating_point() else x.double()).mean(axes, keepdim=True)
-
-
-_REDUCTIONS: list[tuple[Reduction, str, str]] = [
-    (lambda x, axes: x.sum(axes, keepdim=True), "sum", "_np_sum"),
-    (lambda x, axes: x.nansum(axes, keepdim=True), "nansum", ""),
-    (lambda x, axes: x.amax(axes, keepdim=True), "max", "_np_max"),
-    (lambda x, axes: x.amin(axes, keepdim=True), "min", "_np_min"),
-    (_mean, "mean", "_npi_mean"),
-    (_product, "prod", "_np_prod"),
-]
+def _mean(x: Tensor, axes: list[int], keepdim: bool) -> Tensor:
+    return (x if x.is_floating_point() else x.double()).mean(axes, keepdim=keepdim)
 
 
 def _reduced(reduction: Reduction, x: Tensor, axes: Shape | list[int], keepdims: bool) -> Tensor:
     chosen = [axis_of(axis, x.ndim) for axis in axes]
     if not chosen:
-        return reduction(x[None], [0])[0]
-    return reduction(x, chosen) if keepdims else reduction(x, chosen).squeeze(chosen)
+        return reduction(x[None], [0], keepdim=False)
+    return reduction(x, chosen, keepdim=keepdims)
 
 
-def _register(reduction: Reduction, names: str, numpy_names: str) -> None:
-    @operator(*names.split())
-    def reduce(x: Tensor, *, axis: Shape | None, keepdims: bool, exclude: bool) -> Tensor:
-        named = {axis_of(one, x.ndim) for one in axis or ()}
-        axes = [one for one in range(x.ndim) if not named or (one in named) != exclude]
-        # Outside NumPy mode MXNet has no scalars.
-        return torch.atleast_1d(_reduced(reduction, x, axes, keepdims)).to(x.dtype)
-
-    @operator(*numpy_names.split())
-    def numpy_reduce(
-        x: Tensor,
-        *,
-        axis: Shape | None,
-        keepdims: bool,
-        dtype: torch.dtype | None = None,
-        initial: Literal[None],
-    ) -> Tensor:
-        axes = list(range(x.ndim)) if axis is None else axis
-        return _reduced(reduction, x.to(dtype or x.dtype), axes, keepdims).to(dtype or x.dtype)
+def _reduce(reduction: Reduction, x: Tensor, axis: Shape | None, keepdims: bool, exclude: bool) -> Tensor:
+    named = {axis_of(one, x.ndim) for one in axis or ()}
+    axes = [one for one in range(x.ndim) if not named or (one in named) != exclude]
+    # Outside NumPy mode MXNet has no scalars.
+    return torch.atleast_1d(_reduced(reduction, x, axes, keepdims)).to(x.dtype)
 
 
-for _row in _REDUCTIONS:
-    _register(*_row)
+def _numpy_reduce(
+    reduction: Reduction, x: Tensor, axis: Shape | None, keepdims: bool, dtype: torch.dtype | None
+) -> Tensor:
+    axes = list(range(x.ndim)) if axis is None else axis
+    return _reduced(reduction, x.to(dtype or x.dtype), axes, keepdims).to(dtype or x.dtype)
+
+
+@operator("sum")
+def reduce_sum(x: Tensor, *, axis: Shape | None, keepdims: bool, exclude: bool) -> Tensor:
+    return _reduce(torch.sum, x, axis, keepdims, exclude)
+
+
+@operator("nansum")
+def reduce_nansum(x: Tensor, *, axis: Shape | None, keepdims: bool, exclude: bool) -> Tensor:
+    return _reduce(torch.nansum, x, axis, keepdims, exclude)
+
+
+@operator("max")
+def reduce_max(x: Tensor, *, axis: Shape | None, keepdims: bool, exclude: bool) -> Tensor:
+    return _reduce(torch.amax, x, axis, keepdims, exclude)
+
+
+@operator("min")
+def reduce_min(x: Tensor, *, axis: Shape | None, keepdims: bool, exclude: bool) -> Tensor:
+    return _reduce(torch.amin, x, axis, keepdims, exclude)
+
+
+@operator("mean")
+def reduce_mean(x: Tensor, *, axis: Shape | None, keepdims: bool, exclude: bool) -> Tensor:
+    return _reduce(_mean, x, axis, keepdims, exclude)
+
+
+@operator("prod")
+def reduce_prod(x: Tensor, *, axis: Shape | None, keepdims: bool, exclude: bool) -> Tensor:
+    return _reduce(_product, x, axis, keepdims, exclude)
+
+
+@operator("_np_sum")
+def numpy_sum(
+    x: Tensor, *, axis: Shape | None, keepdims: bool, dtype: torch.dtype | None, initial: Literal[None]
+) -> Tensor:
+    return _numpy_reduce(torch.sum, x, axis, keepdims, dtype)
+
+
+@operator("_np_max")
+def numpy_max(x: Tensor, *, axis: Shape | None, keepdims: bool, initial: Literal[None]) -> Tensor:
+    return _numpy_reduce(torch.amax, x, axis, keepdims, None)
+
+
+@operator("_np_min")
+def numpy_min(x: Tensor, *, axis: Shape | None, keepdims: bool, initial: Literal[None]) -> Tensor:
+    return _numpy_reduce(torch.amin, x, axis, keepdims, None)
+
+
+@operator("_npi_mean")
+def numpy_mean(
+    x: Tensor, *, axis: Shape | None, keepdims: bool, dtype: torch.dtype | None, initial: Literal[None]
+) -> Tensor:
+    return _numpy_reduce(_mean, x, axis, keepdims, dtype)
+
+
+@operator("_np_prod")
+def numpy_prod(
+    x: Tensor, *, axis: Shape | None, keepdims: bool, dtype: torch.dtype | None, initial: Literal[None]
+) -> Tensor:
+    return _numpy_reduce(_product, x, axis, keepdims, dtype)
 
 
 @operator("norm")
@@ -74,12 +115,7 @@ def norm(
     )
 
 
-def _matrix_norm(attrs: Attrs) -> str | None:
-    is_by_element = attrs.flag in (-2, 1) or len(attrs.axis or ()) == 1
-    return None if is_by_element else "a norm of matrices other than Frobenius's"
-
-
-@operator("_npi_norm", refuses=_matrix_norm)
+@operator("_npi_norm", refuses=matrix_norm)
 def numpy_norm(
     x: Tensor, *, ord: Literal[1, 2], axis: Shape | None, keepdims: bool, flag: Literal[-2, -1, 0, 1]
 ) -> Tensor:

@@ -12,7 +12,7 @@ from torch import Tensor
 from mxinspect.backends.torch.registry import Shape, operator, require, rounded_once
 
 
-@operator("UpSampling", ignores=("num_args", "num_filter", "workspace"))
+@operator("UpSampling")
 def up_sampling(
     x: Tensor,
     *others: Tensor,
@@ -90,13 +90,13 @@ def grid_generator(x: Tensor, *, transform_type: Literal["affine", "warp"], targ
     return (x.unflatten(1, (2, 3)) @ points).unflatten(2, (height, width))
 
 
-@operator("BilinearSampler", ignores=("cudnn_off",))
+@operator("BilinearSampler")
 @rounded_once
 def bilinear_sampler(x: Tensor, grid: Tensor) -> Tensor:
     return F.grid_sample(x, grid.movedim(1, -1), align_corners=True)
 
 
-@operator("SpatialTransformer", ignores=("cudnn_off",))
+@operator("SpatialTransformer")
 @rounded_once
 def spatial_transformer(
     x: Tensor,

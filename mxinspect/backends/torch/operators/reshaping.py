@@ -175,32 +175,32 @@ def broadcast_like(x: Tensor, like: Tensor, *, lhs_axes: Shape | None, rhs_axes:
     return x.expand_as(like)
 
 
-@operator("Concat", "_rnn_param_concat", ignores=("num_args",))
+@operator("Concat", "_rnn_param_concat")
 def concat(*parts: Tensor, dim: int) -> Tensor:
     return torch.cat(parts, dim)
 
 
-@operator("_npi_concatenate", ignores=("num_args",))
+@operator("_npi_concatenate")
 def numpy_concatenate(*parts: Tensor, axis: int | None) -> Tensor:
     return torch.cat([part.flatten() for part in parts]) if axis is None else torch.cat(parts, axis)
 
 
-@operator("_npi_vstack", ignores=("num_args",))
+@operator("_npi_vstack")
 def vstack(*parts: Tensor) -> Tensor:
     return torch.vstack(parts)
 
 
-@operator("_npi_hstack", ignores=("num_args", "dim"))
+@operator("_npi_hstack")
 def hstack(*parts: Tensor) -> Tensor:
     return torch.hstack(parts)
 
 
-@operator("_npi_dstack", ignores=("num_args", "dim"))
+@operator("_npi_dstack")
 def dstack(*parts: Tensor) -> Tensor:
     return torch.dstack(parts)
 
 
-@operator("stack", "_npi_stack", ignores=("num_args",))
+@operator("stack", "_npi_stack")
 def stack(*parts: Tensor, axis: int) -> Tensor:
     return torch.stack(parts, axis)
 
@@ -217,7 +217,7 @@ def pad(
     return F.pad(x, widths, "replicate" if mode == "edge" else "reflect")
 
 
-@operator("_npi_pad", ignores=("reflect_type",))
+@operator("_npi_pad")
 def numpy_pad(
     x: Tensor, *, pad_width: tuple[Shape, ...], mode: Literal["constant"], constant_value: float
 ) -> Tensor:

@@ -64,7 +64,7 @@ def split_v2(x: Tensor, *, indices: Shape, axis: int, squeeze_axis: bool, sectio
     return _squeezed(x.tensor_split(indices, axis)[1:], axis, squeeze_axis)
 
 
-@operator("Crop", ignores=("num_args",))
+@operator("Crop")
 def crop(x: Tensor, like: Tensor | None = None, *, offset: Shape, h_w: Shape, center_crop: bool) -> Tensor:
     height, width = h_w if like is None else like.shape[2:]
     top, left = ((x.shape[2] - height) // 2, (x.shape[3] - width) // 2) if center_crop else offset

@@ -22,16 +22,29 @@ from mxinspect.backends.torch.registry import operator, require, rounded_once
 from mxinspect.ops.anchors import proposal_sides
 
 
+def _rows_by(rows: Tensor, flags: Tensor, order: Tensor) -> tuple[Tensor, Tensor]:
+    return rows.gather(1, order[..., None].expand(-1, -1, rows.shape[2])), flags.gather(1, order)
+
+
+def _positions_like(x: Tensor) -> Tensor:
+    return torch.arange(x.shape[1], device=x.device)
+
+
 def _best_rows(rows: Tensor, scores: Tensor, valid: Tensor, most: int = 0) -> tuple[Tensor, Tensor]:
-    """The rows and their flags, from the highest valid score down. Equal scores keep their order."""
-    order = scores.masked_fill(~valid, -math.inf).sort(dim=1, descending=True, stable=True).indices
-    order = order[:, :most] if most > 0 else order
-    return rows.gather(1, order[..., None].expand(-1, -1, rows.shape[2])), valid.gather(1, order)
+    """The rows and their flags, from the highest valid score down. Equal scores keep their order.
+
+    Not every runtime that a module is exported to sorts stably, so the last sort is on distinct keys.
+    """
+    scores, order = scores.masked_fill(~valid, -math.inf).sort(dim=1, descending=True)
+    ranks = (scores != scores.roll(1, 1)).long().cumsum(1)
+    order = order.gather(1, (ranks * scores.shape[1] + order).argsort(dim=1))
+    return _rows_by(rows, valid, order[:, :most] if most > 0 else order)
 
 
 def _flagged_rows(rows: Tensor, flags: Tensor) -> Tensor:
     """These rows first, and then rows of -1."""
-    rows, flags = _best_rows(rows, torch.zeros_like(rows[..., 0]), flags)
+    keys = (~flags).long() * flags.shape[1] + _positions_like(flags)
+    rows, flags = _rows_by(rows, flags, keys.argsort(dim=1))
     return rows.masked_fill(~flags[..., None], -1)
 
 
@@ -61,7 +74,7 @@ def _survivors_one_by_one(boxes: Tensor, valid: Tensor, classes: Tensor, thresho
     """Slower, but a loop that `torch.export` can record."""
 
     def step(waiting: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
-        best = waiting.int().argmax(1, keepdim=True)
+        best = (waiting * _positions_like(waiting).add(1).flip(0)).argmax(1, keepdim=True)
         covers = box_overlap(boxes.gather(1, best[..., None].expand(-1, -1, 4)), boxes) > threshold
         covers = covers & (classes.gather(1, best) == classes)
         others = waiting.scatter(1, best, False)
@@ -103,8 +116,7 @@ def box_nms(
     return F.pad(_flagged_rows(rows, kept), (0, 0, 0, x.shape[-2] - rows.shape[1]), value=-1).reshape(x.shape)
 
 
-# MXNet takes class 0 for the background, whatever `background_id` says.
-@operator("_contrib_MultiBoxDetection", ignores=("background_id",))
+@operator("_contrib_MultiBoxDetection")
 @rounded_once
 def multibox_detection(
     chances: Tensor,

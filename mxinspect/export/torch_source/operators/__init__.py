@@ -1,4 +1,4 @@
-"""How the operators that PyTorch has a layer or a plain expression for are written. See `site.py`."""
+"""How the operators that PyTorch has a layer or a plain expression for are written. See `rules.py`."""
 
 from mxinspect.export.torch_source.operators import (  # noqa: F401
     arithmetic,
@@ -9,6 +9,6 @@ from mxinspect.export.torch_source.operators import (  # noqa: F401
     reductions,
     shaping,
 )
-from mxinspect.export.torch_source.site import RULES
+from mxinspect.export.torch_source.rules import RULES
 
 __all__ = ["RULES"]

@@ -1,7 +1,7 @@
 """Element by element, and products of matrices. Integers are left to the engine, for its rounding."""
 
 from mxinspect.export.torch_source.program import DEVICE, Argument
-from mxinspect.export.torch_source.site import Code, Made, Site, rule
+from mxinspect.export.torch_source.rules import Code, Made, OperatorCall, rule
 from mxinspect.export.torch_source.spelling import conversion, literal, number, short
 from mxinspect.model.dtypes import FLOATS, LARGEST, NARROW
 
@@ -49,14 +49,14 @@ def _plain(form: str, *names: str) -> None:
     """`form` has `{0}` and `{1}` for the inputs, and `{scalar}`."""
 
     @rule(*names)
-    def write(site: Site) -> Made:
-        scalar = getattr(site.attrs, "scalar", 0)
-        if not site.is_float or not _holds(site.dtypes[0], scalar):
+    def write(call: OperatorCall) -> Made:
+        scalar = getattr(call.attrs, "scalar", 0)
+        if not call.is_float or not _holds(call.dtypes[0], scalar):
             return None
-        filled = form.replace("{scalar}", f"({number(scalar, site.dtypes[0])})")
+        filled = form.replace("{scalar}", f"({number(scalar, call.dtypes[0])})")
         if "shape" in form:
-            return filled.format(*site.inputs)
-        return site.elementwise(filled, is_fresh=form in ("{0} + {1}", "{0} - {1}"))
+            return filled.format(*call.inputs)
+        return call.elementwise(filled, is_fresh=form in ("{0} + {1}", "{0} - {1}"))
 
 
 def _holds(dtype: str, scalar: float) -> bool:
@@ -83,122 +83,122 @@ for _word, _bound in (("maximum", "min"), ("minimum", "max")):
 
 
 @rule("Activation", "LeakyReLU")
-def activation(site: Site) -> Made:
-    kind = site.attrs.act_type
+def activation(call: OperatorCall) -> Made:
+    kind = call.attrs.act_type
     if kind in ("leaky", "elu"):
         function = "F.elu" if kind == "elu" else "F.leaky_relu"
-        return site.elementwise(f"{function}({{0}}, {number(site.attrs.slope)})")
+        return call.elementwise(f"{function}({{0}}, {number(call.attrs.slope)})")
     if kind != "prelu":
-        return site.elementwise(_ACTIVATIONS[kind]) if kind in _ACTIVATIONS else None
-    if not (held := site.weights("weight")) or site.rank(1) != 1 or site.rank() < 2:
+        return call.elementwise(_ACTIVATIONS[kind]) if kind in _ACTIVATIONS else None
+    if not (held := call.weights("weight")) or call.rank(1) != 1 or call.rank() < 2:
         return None
     arguments = [Argument("num_parameters", str(held["weight"].array.size))]
-    return f"{site.layer('prelu', 'nn.PReLU', arguments, held)}({site.x})"
+    return f"{call.layer('prelu', 'nn.PReLU', arguments, held)}({call.x})"
 
 
 @rule("clip")
-def clip(site: Site) -> Made:
-    low, high = site.attrs.a_min, site.attrs.a_max
-    if not (site.is_float and low <= high and _holds(site.dtypes[0], low) and _holds(site.dtypes[0], high)):
+def clip(call: OperatorCall) -> Made:
+    low, high = call.attrs.a_min, call.attrs.a_max
+    if not (call.is_float and low <= high and _holds(call.dtypes[0], low) and _holds(call.dtypes[0], high)):
         return None
     bounds = f"{number(low)}, {number(high)}"
-    return site.elementwise("F.relu6({0})" if bounds == "0, 6" else f"{{0}}.clamp({bounds})")
+    return call.elementwise("F.relu6({0})" if bounds == "0, 6" else f"{{0}}.clamp({bounds})")
 
 
 @rule("hard_sigmoid")
-def hard_sigmoid(site: Site) -> Made:
-    a = site.attrs
+def hard_sigmoid(call: OperatorCall) -> Made:
+    a = call.attrs
     return (
-        None if site.dtypes[0] in NARROW else f"({site.x} * {number(a.alpha)} + {number(a.beta)}).clamp(0, 1)"
+        None if call.dtypes[0] in NARROW else f"({call.x} * {number(a.alpha)} + {number(a.beta)}).clamp(0, 1)"
     )
 
 
 @rule("add_n")
-def add_n(site: Site) -> Made:
-    if site.dtypes[0] in NARROW:
+def add_n(call: OperatorCall) -> Made:
+    if call.dtypes[0] in NARROW:
         return None
-    return f"sum([{', '.join(site.inputs)}])" if site.inputs[3:] else " + ".join(site.inputs)
+    return f"sum([{', '.join(call.inputs)}])" if call.inputs[3:] else " + ".join(call.inputs)
 
 
 @rule("softmax", "log_softmax")
-def softmax(site: Site) -> Made:
-    a = site.attrs
-    if len(site.inputs) > 1 or a.temperature not in (None, 1) or site.output_dtype != site.dtypes[0]:
+def softmax(call: OperatorCall) -> Made:
+    a = call.attrs
+    if len(call.inputs) > 1 or a.temperature not in (None, 1) or call.output_dtype != call.dtypes[0]:
         return None
-    return f"{site.x}.{site.op}({a.axis})"
+    return f"{call.x}.{call.op}({a.axis})"
 
 
 @rule("SoftmaxActivation")
-def softmax_activation(site: Site) -> Made:
-    return f"{site.x}.softmax({1 if site.attrs.mode == 'channel' else -1})"
+def softmax_activation(call: OperatorCall) -> Made:
+    return f"{call.x}.softmax({1 if call.attrs.mode == 'channel' else -1})"
 
 
 @rule("_copy", "_np_copy", "make_loss", "MakeLoss", "amp_cast", "amp_multicast")
-def identity(site: Site) -> Made:
+def identity(call: OperatorCall) -> Made:
     """AMP's casts are the promotion that every node's inputs have had."""
-    return [operand.as_it_is() for operand in site.operands]
+    return [operand.as_it_is() for operand in call.operands]
 
 
 @rule("Cast")
-def cast(site: Site) -> Made:
-    x = site.operands[0]
-    return (x if site.dtypes[0] == site.output_dtype else x.to(site.output_dtype)).as_it_is()
+def cast(call: OperatorCall) -> Made:
+    x = call.operands[0]
+    return (x if call.dtypes[0] == call.output_dtype else x.to(call.output_dtype)).as_it_is()
 
 
 @rule("BlockGrad")
-def block_gradient(site: Site) -> Made:
-    return site.elementwise("{0}.detach()")
+def block_gradient(call: OperatorCall) -> Made:
+    return call.elementwise("{0}.detach()")
 
 
 @rule("where")
-def where(site: Site) -> Made:
-    is_by_element = site.rank(0) == site.rank(1) >= 0
-    return site.elementwise("torch.where({0} != 0, {1}, {2})") if is_by_element else None
+def where(call: OperatorCall) -> Made:
+    is_by_element = call.rank(0) == call.rank(1) >= 0
+    return call.elementwise("torch.where({0} != 0, {1}, {2})") if is_by_element else None
 
 
 @rule("zeros_like", "ones_like")
-def filled_like(site: Site) -> Made:
-    return Code(f"torch.{site.op}({site.x})", is_zero=site.op == "zeros_like")
+def filled_like(call: OperatorCall) -> Made:
+    return Code(f"torch.{call.op}({call.x})", is_zero=call.op == "zeros_like")
 
 
 @rule("_zeros", "_ones", "_npi_zeros", "_npi_ones")
-def filled(site: Site) -> Made:
-    shape = site.scope.open_shape(site) if site.is_open else literal(site.attrs.shape)
-    function = site.op.rpartition("_")[2]
-    code = f"torch.{function}({shape}, dtype=torch.{site.output_dtype}, device={DEVICE})"
+def filled(call: OperatorCall) -> Made:
+    shape = call.scope.open_shape(call) if call.is_open else literal(call.attrs.shape)
+    function = call.op.rpartition("_")[2]
+    code = f"torch.{function}({shape}, dtype=torch.{call.output_dtype}, device={DEVICE})"
     return Code(code, is_zero=function == "zeros")
 
 
 @rule("_full")
-def full(site: Site) -> Made:
-    if site.is_open or site.output_dtype != "float32" or not _holds("float32", site.attrs.value):
+def full(call: OperatorCall) -> Made:
+    if call.is_open or call.output_dtype != "float32" or not _holds("float32", call.attrs.value):
         return None
-    return f"torch.full({literal(site.attrs.shape)}, {literal(short(site.attrs.value))}, device={DEVICE})"
+    return f"torch.full({literal(call.attrs.shape)}, {literal(short(call.attrs.value))}, device={DEVICE})"
 
 
 @rule("_arange", "_npi_arange")
-def arange(site: Site) -> Made:
-    a = site.attrs
+def arange(call: OperatorCall) -> Made:
+    a = call.attrs
     bounds = [a.start] if a.stop is None else [a.stop] if not a.start else [a.start, a.stop]
     is_whole = all(float(bound).is_integer() and 0 <= bound < 1e6 for bound in bounds)
-    if site.is_open or a.step != 1 or a.repeat != 1 or not is_whole:
+    if call.is_open or a.step != 1 or a.repeat != 1 or not is_whole:
         return None
-    return f"torch.arange({', '.join(map(number, bounds))}, device={DEVICE}){conversion(site.output_dtype)}"
+    return f"torch.arange({', '.join(map(number, bounds))}, device={DEVICE}){conversion(call.output_dtype)}"
 
 
 @rule("_contrib_arange_like")
-def arange_like(site: Site) -> Made:
-    a, x = site.attrs, site.x
+def arange_like(call: OperatorCall) -> Made:
+    a, x = call.attrs, call.x
     if a.axis is None or (a.start, a.step, a.repeat) != (0, 1, 1):
         return None
     return f"torch.arange({x}.shape[{a.axis}], device={x}.device).to({x}.dtype)"
 
 
 @rule("dot", "_np_dot", "batch_dot", "_npi_matmul")
-def product(site: Site) -> Made:
-    if site.dtypes[0] not in FLOATS or (
-        site.op in ("dot", "_np_dot") and not site.rank(0) == site.rank(1) == 2
+def product(call: OperatorCall) -> Made:
+    if call.dtypes[0] not in FLOATS or (
+        call.op in ("dot", "_np_dot") and not call.rank(0) == call.rank(1) == 2
     ):
         return None
-    left, right = (".mT" * getattr(site.attrs, f"transpose_{side}", False) for side in "ab")
-    return f"{site.inputs[0]}{left} @ {site.inputs[1]}{right}"
+    left, right = (".mT" if getattr(call.attrs, f"transpose_{side}", False) else "" for side in "ab")
+    return f"{call.inputs[0]}{left} @ {call.inputs[1]}{right}"

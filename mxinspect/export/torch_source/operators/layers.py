@@ -4,39 +4,39 @@ from collections.abc import Sequence
 
 from mxinspect.export.torch_source import weights
 from mxinspect.export.torch_source.program import Argument
-from mxinspect.export.torch_source.site import Code, Made, Site, rule
+from mxinspect.export.torch_source.rules import Code, Made, OperatorCall, rule
 from mxinspect.export.torch_source.spelling import literal, number, one_or_all
 
 
 @rule("FullyConnected")
-def fully_connected(site: Site) -> Made:
-    x, rank = site.x, site.rank()
-    if site.attrs.flatten and rank != 2:
+def fully_connected(call: OperatorCall) -> Made:
+    x, rank = call.x, call.rank()
+    if call.attrs.flatten and rank != 2:
         x = f"{x}.flatten(1)" if rank > 2 else f"{x}.reshape({x}.shape[0], -1)"
-    if not (held := site.weights("weight", "bias")):
-        return f"F.linear({', '.join([x, *site.inputs[1:]])})"
+    if not (held := call.weights("weight", "bias")):
+        return f"F.linear({', '.join([x, *call.inputs[1:]])})"
     outputs, inputs = weights.shape_of(held["weight"])
     arguments = [
         Argument("in_features", str(inputs)),
         Argument("out_features", str(outputs)),
         Argument("bias", str("bias" in held), "True"),
     ]
-    return Code(f"{site.layer('fc', 'nn.Linear', arguments, held)}({x})", is_fresh=True)
+    return Code(f"{call.layer('fc', 'nn.Linear', arguments, held)}({x})", is_fresh=True)
 
 
 @rule("Embedding")
-def embedding(site: Site) -> Made:
+def embedding(call: OperatorCall) -> Made:
     """MXNet takes an id that is out of range for the nearest one."""
-    ids = f"{site.x}{'.long()' * (site.dtypes[0] != 'int64')}.clamp(0, {site.attrs.input_dim - 1})"
-    if not (held := site.weights("weight")):
-        return f"F.embedding({ids}, {site.inputs[1]})"
+    ids = f"{call.x}{'.long()' * (call.dtypes[0] != 'int64')}.clamp(0, {call.attrs.input_dim - 1})"
+    if not (held := call.weights("weight")):
+        return f"F.embedding({ids}, {call.inputs[1]})"
     count, width = map(str, weights.shape_of(held["weight"]))
     arguments = [Argument("num_embeddings", count), Argument("embedding_dim", width)]
-    return f"{site.layer('embedding', 'nn.Embedding', arguments, held)}({ids})"
+    return f"{call.layer('embedding', 'nn.Embedding', arguments, held)}({ids})"
 
 
-def _channel_axis(site: Site) -> int:
-    return -1 if (getattr(site.attrs, "layout", None) or "").endswith("C") else 1
+def _channel_axis(call: OperatorCall) -> int:
+    return -1 if (getattr(call.attrs, "layout", None) or "").endswith("C") else 1
 
 
 def _window(name: str, sizes: Sequence[int], default: int) -> Argument:
@@ -44,8 +44,8 @@ def _window(name: str, sizes: Sequence[int], default: int) -> Argument:
 
 
 @rule("Convolution", "Convolution_v1", "Deconvolution")
-def convolution(site: Site) -> Made:
-    a, axis, is_transposed = site.attrs, _channel_axis(site), site.op == "Deconvolution"
+def convolution(call: OperatorCall) -> Made:
+    a, axis, is_transposed = call.attrs, _channel_axis(call), call.op == "Deconvolution"
     if is_transposed and any(a.target_shape):
         return None
     settings = [
@@ -55,16 +55,16 @@ def convolution(site: Site) -> Made:
         _window("dilation", a.dilate, 1),
         Argument("groups", str(a.num_group), "1"),
     ]
-    x = site.channels_second(axis)
-    if not (held := site.weights("weight", "bias")):
-        kernel = site.inputs[1] + ".movedim(-1, 1)" * (axis != 1)
+    x = call.channels_second(axis)
+    if not (held := call.weights("weight", "bias")):
+        kernel = call.inputs[1] if axis == 1 else f"{call.inputs[1]}.movedim(-1, 1)"
         given = [
             x,
             kernel,
-            *site.inputs[2:],
+            *call.inputs[2:],
             *(f"{n}={text}" for n, text, usual in settings if text != usual),
         ]
-        return site.channels_back(
+        return call.channels_back(
             f"F.conv{'_transpose' * is_transposed}{len(a.kernel)}d({', '.join(given)})", axis
         )
     if axis != 1:
@@ -79,14 +79,14 @@ def convolution(site: Site) -> Made:
         Argument("bias", str("bias" in held), "True"),
     ]
     constructor = f"nn.Conv{'Transpose' * is_transposed}{len(a.kernel)}d"
-    layer = site.layer("deconv" if is_transposed else "conv", constructor, arguments, held)
-    return site.channels_back(f"{layer}({x})", axis, is_fresh=True)
+    layer = call.layer("deconv" if is_transposed else "conv", constructor, arguments, held)
+    return call.channels_back(f"{layer}({x})", axis, is_fresh=True)
 
 
 @rule("Pooling")
-def pooling(site: Site) -> Made:
-    a, axis, count = site.attrs, _channel_axis(site), site.rank() - 2
-    if a.pool_type not in ("max", "avg") or not site.is_float or count < 1:
+def pooling(call: OperatorCall) -> Made:
+    a, axis, count = call.attrs, _channel_axis(call), call.rank() - 2
+    if a.pool_type not in ("max", "avg") or not call.is_float or count < 1:
         return None
     if a.global_pool:
         constructor, arguments = (
@@ -110,43 +110,45 @@ def pooling(site: Site) -> Made:
             arguments.append(
                 Argument("count_include_pad", str(a.count_include_pad is not False or not any(pad)), "True")
             )
-    return site.channels_back(
-        f"{site.layer('pool', constructor, arguments)}({site.channels_second(axis)})", axis
+    return call.channels_back(
+        f"{call.layer('pool', constructor, arguments)}({call.channels_second(axis)})", axis
     )
 
 
 @rule("_contrib_AdaptiveAvgPooling2D")
-def adaptive_average(site: Site) -> Made:
-    arguments = [Argument("output_size", one_or_all(site.attrs.output_size or [1]))]
-    return f"{site.layer('pool', 'nn.AdaptiveAvgPool2d', arguments)}({site.x})"
+def adaptive_average(call: OperatorCall) -> Made:
+    if set(call.attrs.output_size) - {1}:  # the layer raises on Apple's MPS for sizes that do not divide
+        return None
+    arguments = [Argument("output_size", "1")]
+    return f"{call.layer('pool', 'nn.AdaptiveAvgPool2d', arguments)}({call.x})"
 
 
 @rule("Dropout")
-def dropout(site: Site) -> Made:
-    if not site.attrs.p:
-        return site.operands[0].as_it_is()
-    if site.attrs.axes:
+def dropout(call: OperatorCall) -> Made:
+    if not call.attrs.p:
+        return call.operands[0].as_it_is()
+    if call.attrs.axes:
         return None
-    return site.elementwise(
-        site.layer("dropout", "nn.Dropout", [Argument("p", number(site.attrs.p))]) + "({0})"
+    return call.elementwise(
+        call.layer("dropout", "nn.Dropout", [Argument("p", number(call.attrs.p))]) + "({0})"
     )
 
 
 @rule("UpSampling")
-def up_sampling(site: Site) -> Made:
-    if site.attrs.sample_type != "nearest" or len(site.inputs) > 1 or not site.is_float:
+def up_sampling(call: OperatorCall) -> Made:
+    if call.attrs.sample_type != "nearest" or len(call.inputs) > 1 or not call.is_float:
         return None
-    return f'F.interpolate({site.x}, scale_factor={site.attrs.scale}, mode="nearest")'
+    return f'F.interpolate({call.x}, scale_factor={call.attrs.scale}, mode="nearest")'
 
 
 @rule("_contrib_BilinearResize2D")
-def bilinear_resize(site: Site) -> Made:
+def bilinear_resize(call: OperatorCall) -> Made:
     """For a size of one, MXNet takes the first pixel, as PyTorch does only if it aligns the corners."""
-    a = site.attrs
+    a = call.attrs
     if a.mode == "like" and a.align_corners:
-        size = f"{site.inputs[1]}.shape[2:]"
+        size = f"{call.inputs[1]}.shape[2:]"
     elif a.mode == "size" and a.scale_height is None and (a.align_corners or min(a.height, a.width) > 1):
         size = literal((a.height, a.width))
     else:
         return None
-    return f'F.interpolate({site.x}, {size}, mode="bilinear", align_corners={a.align_corners})'
+    return f'F.interpolate({call.x}, {size}, mode="bilinear", align_corners={a.align_corners})'

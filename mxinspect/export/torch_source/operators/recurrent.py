@@ -4,8 +4,8 @@ from typing import Any
 
 from mxinspect import ops
 from mxinspect.export.torch_source import weights
-from mxinspect.export.torch_source.program import Argument, Step, Weight
-from mxinspect.export.torch_source.site import Made, Site, rule
+from mxinspect.export.torch_source.program import Argument, Statement, Weight
+from mxinspect.export.torch_source.rules import Made, OperatorCall, rule
 from mxinspect.export.torch_source.spelling import literal, number
 
 
@@ -25,8 +25,8 @@ def _packed_shapes(a: Any, features: int) -> dict[str, tuple[int, ...]]:
     return matrices | biases
 
 
-def _layer(site: Site, packed: Weight, features: int) -> str:
-    a = site.attrs
+def _layer(call: OperatorCall, packed: Weight, features: int) -> str:
+    a = call.attrs
     kind, _, nonlinearity = a.mode.partition("_")
     arguments = [
         Argument("input_size", str(features)),
@@ -39,27 +39,27 @@ def _layer(site: Site, packed: Weight, features: int) -> str:
     ]
     shapes = _packed_shapes(a, features)
     held = dict(zip(shapes, weights.unpacked(packed, list(shapes.values())), strict=True))
-    return site.layer(kind, f"nn.{kind.upper()}", arguments, held)
+    return call.layer(kind, f"nn.{kind.upper()}", arguments, held)
 
 
 @rule("RNN")
-def rnn(site: Site) -> Made:
-    a, packed, shape = site.attrs, site.weight(1), site.example()
+def rnn(call: OperatorCall) -> Made:
+    a, packed, shape = call.attrs, call.weight(1), call.example()
     if not packed or not shape or (a.projection_size or 0) >= a.state_size:  # a layer must project to fewer
         return None
     count = 2 if a.mode == "lstm" else 1
-    states = site.operands[2 : 2 + count]
+    states = call.operands[2 : 2 + count]
     given = ", ".join(f"{state.plain}.contiguous()" for state in states)
     first = "" if all(state.is_zero for state in states) else f", ({given})" if count == 2 else f", {given}"
-    y, last = site.value(), [site.value(name) for name in ("hidden", "cell")[:count] if a.state_outputs]
+    y, last = call.value(), [call.value(name) for name in ("hidden", "cell")[:count] if a.state_outputs]
     target = f"{y}, ({', '.join(last)})" if len(last) == 2 else f"{y}, {last[0] if last else '_'}"
-    layer = _layer(site, packed, shape[2])
+    layer = _layer(call, packed, shape[2])
     if not a.use_sequence_length:
-        return Step(site.node, (y, *last), target, f"{layer}({site.x}{first})")
-    lengths = f"{site.inputs[-1]}.long().cpu()"
+        return Statement(call.node, (y, *last), target, f"{layer}({call.x}{first})")
+    lengths = f"{call.inputs[-1]}.long().cpu()"
     lines = [
-        f"{y} = nn.utils.rnn.pack_padded_sequence({site.x}, {lengths}, enforce_sorted=False)",
+        f"{y} = nn.utils.rnn.pack_padded_sequence({call.x}, {lengths}, enforce_sorted=False)",
         f"{target} = {layer}({y}{first})",
-        f"{y}, _ = nn.utils.rnn.pad_packed_sequence({y}, total_length={site.x}.shape[0])",
+        f"{y}, _ = nn.utils.rnn.pad_packed_sequence({y}, total_length={call.x}.shape[0])",
     ]
-    return Step(site.node, (y, *last), "", "\n".join(lines))
+    return Statement(call.node, (y, *last), "", "\n".join(lines))

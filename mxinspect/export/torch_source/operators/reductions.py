@@ -1,6 +1,6 @@
 """Sums, means and extremes."""
 
-from mxinspect.export.torch_source.site import Made, Site, rule
+from mxinspect.export.torch_source.rules import Made, OperatorCall, rule
 from mxinspect.export.torch_source.spelling import axes_of, conversion
 
 _METHODS = {
@@ -12,33 +12,33 @@ _METHODS = {
 
 
 @rule(*_METHODS)
-def reduction(site: Site) -> Made:
-    a, rank = site.attrs, site.rank()
-    if not site.is_float or site.output_dtype != site.dtypes[0] or rank < 1 or a.axis == ():
+def reduction(call: OperatorCall) -> Made:
+    a, rank = call.attrs, call.rank()
+    if not call.is_float or call.output_dtype != call.dtypes[0] or rank < 1 or a.axis == ():
         return None
     axes = a.axis or tuple(range(rank))
     if a.axis and getattr(a, "exclude", False):
         axes = tuple(axis for axis in range(rank) if axis not in a.axis and axis - rank not in a.axis)
     if not axes:
         return None
-    code = f"{site.x}.{_METHODS[site.op]}({axes_of(axes)}{', keepdim=True' * a.keepdims})"
-    lacks_axis = not a.keepdims and site.output_rank > rank - len(axes)  # only NumPy mode has scalars
-    return code + ".reshape(1)" * lacks_axis
+    code = f"{call.x}.{_METHODS[call.op]}({axes_of(axes)}{', keepdim=True' * a.keepdims})"
+    lacks_axis = not a.keepdims and call.output_rank > rank - len(axes)  # only NumPy mode has scalars
+    return f"{code}.reshape(1)" if lacks_axis else code
 
 
 @rule("argsort")
-def argsort(site: Site) -> Made:
-    descending = ", descending=True" * (not site.attrs.is_ascend)
-    return f"{site.x}.argsort(dim={site.attrs.axis}{descending}, stable=True){conversion(site.output_dtype)}"
+def argsort(call: OperatorCall) -> Made:
+    descending = "" if call.attrs.is_ascend else ", descending=True"
+    return f"{call.x}.argsort(dim={call.attrs.axis}{descending}, stable=True){conversion(call.output_dtype)}"
 
 
 @rule("sort")
-def sort(site: Site) -> Made:
-    return f"{site.x}.sort({site.attrs.axis}{', descending=True' * (not site.attrs.is_ascend)}).values"
+def sort(call: OperatorCall) -> Made:
+    return f"{call.x}.sort({call.attrs.axis}{', descending=True' * (not call.attrs.is_ascend)}).values"
 
 
 @rule("argmax", "argmin")
-def position_of_extreme(site: Site) -> Made:
-    if site.attrs.axis is None or site.rank() < 2:
+def position_of_extreme(call: OperatorCall) -> Made:
+    if call.attrs.axis is None or call.rank() < 2:
         return None
-    return f"{site.x}.{site.op}({site.attrs.axis}{', keepdim=True' * site.attrs.keepdims}).to({site.x}.dtype)"
+    return f"{call.x}.{call.op}({call.attrs.axis}{', keepdim=True' * call.attrs.keepdims}).to({call.x}.dtype)"

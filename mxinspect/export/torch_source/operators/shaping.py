@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from mxinspect.export.torch_source import weights
-from mxinspect.export.torch_source.site import Code, Made, Site, rule
+from mxinspect.export.torch_source.rules import Code, Made, OperatorCall, rule
 from mxinspect.export.torch_source.spelling import axes_of, literal, number
 
 # A size of a reshaped tensor: a number, -1 for what is left over, or the input's axes that it is made of.
@@ -44,7 +44,7 @@ def _reshaped(x: str, sizes: list[Size], rank: int) -> str:
     if len(new) == count <= 1:
         return x
     if len(new) == 1 and count:
-        return f"{x}.flatten({_joined([first, rank - last - 1] if last else [first] * bool(first))})"
+        return f"{x}.flatten({_joined([first, rank - last - 1] if last else [first] if first else [])})"
     if count == 1 and new and all(isinstance(size, int) for size in new):
         return f"{x}.unflatten({first}, {literal(tuple(new))})"
     texts = [
@@ -54,9 +54,9 @@ def _reshaped(x: str, sizes: list[Size], rank: int) -> str:
 
 
 @rule("Reshape", "_np_reshape")
-def reshape(site: Site) -> Made:
-    a, rank, sizes = site.attrs, site.rank(), None
-    if site.op == "_np_reshape":
+def reshape(call: OperatorCall) -> Made:
+    a, rank, sizes = call.attrs, call.rank(), None
+    if call.op == "_np_reshape":
         sizes = list(a.newshape)
     elif a.shape and rank > 0:
         sizes = _decoded(a.shape[::-1] if a.reverse else a.shape, rank)
@@ -64,176 +64,176 @@ def reshape(site: Site) -> Made:
         return None
     if getattr(a, "reverse", False):
         sizes = [x if isinstance(x, int) else range(rank - x.stop, rank - x.start) for x in reversed(sizes)]
-    weight, shape = site.weight(0), site.output_example
+    weight, shape = call.weight(0), call.output_example
     return Code(
-        _reshaped(site.x, sizes, rank), weight=weights.reshaped(weight, shape) if weight and shape else None
+        _reshaped(call.x, sizes, rank), weight=weights.reshaped(weight, shape) if weight and shape else None
     )
 
 
 @rule("_npx_reshape")
-def extended_reshape(site: Site) -> Made:
+def extended_reshape(call: OperatorCall) -> Made:
     """Its codes are `Reshape`'s under other numbers, and one more."""
-    codes = [_EXTENDED_CODES.get(code, code) for code in site.attrs.newshape]
-    if site.attrs.reverse or {0, -3} & set(site.attrs.newshape) or site.rank() < 1:
+    codes = [_EXTENDED_CODES.get(code, code) for code in call.attrs.newshape]
+    if call.attrs.reverse or {0, -3} & set(call.attrs.newshape) or call.rank() < 1:
         return None
-    sizes = _decoded(codes, site.rank())
-    return _reshaped(site.x, sizes, site.rank()) if sizes else None
+    sizes = _decoded(codes, call.rank())
+    return _reshaped(call.x, sizes, call.rank()) if sizes else None
 
 
 @rule("Flatten")
-def flatten(site: Site) -> Made:
-    return f"{site.x}.flatten(1)" if site.rank() > 1 else None
+def flatten(call: OperatorCall) -> Made:
+    return f"{call.x}.flatten(1)" if call.rank() > 1 else None
 
 
 @rule("reshape_like")
-def reshape_like(site: Site) -> Made:
-    return None if set(vars(site.attrs).values()) - {None} else f"{site.x}.reshape_as({site.inputs[1]})"
+def reshape_like(call: OperatorCall) -> Made:
+    return None if set(vars(call.attrs).values()) - {None} else f"{call.x}.reshape_as({call.inputs[1]})"
 
 
 @rule("expand_dims")
-def expand_dims(site: Site) -> Made:
-    return f"{site.x}.unsqueeze({site.attrs.axis})"
+def expand_dims(call: OperatorCall) -> Made:
+    return f"{call.x}.unsqueeze({call.attrs.axis})"
 
 
 @rule("squeeze", "_np_squeeze")
-def squeeze(site: Site) -> Made:
-    axes = site.attrs.axis
-    if not axes or len(axes) >= site.rank():
+def squeeze(call: OperatorCall) -> Made:
+    axes = call.attrs.axis
+    if not axes or len(axes) >= call.rank():
         return None
-    return f"{site.x}.squeeze({axes_of(axes)})"
+    return f"{call.x}.squeeze({axes_of(axes)})"
 
 
 @rule("transpose", "_np_transpose")
-def transpose(site: Site) -> Made:
-    rank = site.rank()
+def transpose(call: OperatorCall) -> Made:
+    rank = call.rank()
     if rank < 1:
         return None
-    axes = [axis % rank for axis in site.attrs.axes or reversed(range(rank))]
+    axes = [axis % rank for axis in call.attrs.axes or reversed(range(rank))]
     moved = [axis for at, axis in enumerate(axes) if axis != at]
     if not moved:
-        return site.x
-    if site.operands[0].is_moved and axes == [0, rank - 1, *range(1, rank - 1)]:
-        return site.operands[0].code
+        return call.x
+    if call.operands[0].is_moved and axes == [0, rank - 1, *range(1, rank - 1)]:
+        return call.operands[0].code
     return (
-        f"{site.x}.transpose({_joined(moved[::-1])})"
+        f"{call.x}.transpose({_joined(moved[::-1])})"
         if len(moved) == 2
-        else f"{site.x}.permute({_joined(axes)})"
+        else f"{call.x}.permute({_joined(axes)})"
     )
 
 
 @rule("SwapAxis")
-def swap_axes(site: Site) -> Made:
-    return f"{site.x}.transpose({site.attrs.dim1}, {site.attrs.dim2})"
+def swap_axes(call: OperatorCall) -> Made:
+    return f"{call.x}.transpose({call.attrs.dim1}, {call.attrs.dim2})"
 
 
 @rule("reverse")
-def flip(site: Site) -> Made:
-    return f"{site.x}.flip({_joined(site.attrs.axis)})" if site.attrs.axis else None
+def flip(call: OperatorCall) -> Made:
+    return f"{call.x}.flip({_joined(call.attrs.axis)})" if call.attrs.axis else None
 
 
 @rule("tile")
-def tile(site: Site) -> Made:
-    return f"{site.x}.tile({literal(site.attrs.reps)})"
+def tile(call: OperatorCall) -> Made:
+    return f"{call.x}.tile({literal(call.attrs.reps)})"
 
 
 @rule("repeat")
-def repeat(site: Site) -> Made:
-    a = site.attrs
-    return f"{site.x}.repeat_interleave({_joined([a.repeats] + [a.axis] * (a.axis is not None))})"
+def repeat(call: OperatorCall) -> Made:
+    a = call.attrs
+    return f"{call.x}.repeat_interleave({_joined([a.repeats] if a.axis is None else [a.repeats, a.axis])})"
 
 
 @rule("broadcast_to", "broadcast_axis")
-def broadcast(site: Site) -> Made:
-    a, rank = site.attrs, site.rank()
+def broadcast(call: OperatorCall) -> Made:
+    a, rank = call.attrs, call.rank()
     if rank < 1:
         return None
-    if site.op == "broadcast_to":
-        return f"{site.x}.expand({_joined([size or -1 for size in a.shape])})"
+    if call.op == "broadcast_to":
+        return f"{call.x}.expand({_joined([size or -1 for size in a.shape])})"
     sizes = {axis % rank: size for axis, size in zip(a.axis, a.size, strict=True)}
-    return f"{site.x}.expand({_joined([sizes.get(axis, -1) for axis in range(rank)])})"
+    return f"{call.x}.expand({_joined([sizes.get(axis, -1) for axis in range(rank)])})"
 
 
 @rule("broadcast_like")
-def broadcast_like(site: Site) -> Made:
-    return None if site.attrs.lhs_axes else f"{site.x}.expand_as({site.inputs[1]})"
+def broadcast_like(call: OperatorCall) -> Made:
+    return None if call.attrs.lhs_axes else f"{call.x}.expand_as({call.inputs[1]})"
 
 
 @rule("Concat", "_rnn_param_concat", "_npi_concatenate", "stack", "_npi_stack")
-def join(site: Site) -> Made:
-    function = "stack" if site.op.endswith("stack") else "cat"
-    axis = getattr(site.attrs, "dim", getattr(site.attrs, "axis", None))
+def join(call: OperatorCall) -> Made:
+    function = "stack" if call.op.endswith("stack") else "cat"
+    axis = getattr(call.attrs, "dim", getattr(call.attrs, "axis", None))
     if axis is None:
         return None
-    parts = [operand.weight for operand in site.operands if operand.weight]
-    is_saved = function == "cat" and axis == 0 and len(parts) == len(site.operands)
-    code = f"torch.{function}([{_joined(site.inputs)}]{f', {axis}' * bool(axis)})"
+    parts = [operand.weight for operand in call.operands if operand.weight]
+    is_saved = function == "cat" and axis == 0 and len(parts) == len(call.operands)
+    code = f"torch.{function}([{_joined(call.inputs)}]{f', {axis}' * bool(axis)})"
     return Code(code, weight=weights.joined(parts) if is_saved else None)
 
 
 @rule("Pad")
-def pad(site: Site) -> Made:
-    a = site.attrs
+def pad(call: OperatorCall) -> Made:
+    a = call.attrs
     widths = tuple(width for at in range(len(a.pad_width) - 2, 2, -2) for width in a.pad_width[at : at + 2])
-    if not site.is_float or any(a.pad_width[:4]) or (a.constant_value and site.dtypes[0] != "float32"):
+    if not call.is_float or any(a.pad_width[:4]) or (a.constant_value and call.dtypes[0] != "float32"):
         return None
     how = {"edge": ', mode="replicate"', "reflect": ', mode="reflect"'}.get(a.mode)
     value = f", value={number(a.constant_value)}" if a.constant_value else ""
-    return f"F.pad({site.x}, {literal(widths)}{how or value})"
+    return f"F.pad({call.x}, {literal(widths)}{how or value})"
 
 
-def _indexed(site: Site, cuts: dict[int, str]) -> str:
+def _indexed(call: OperatorCall, cuts: dict[int, str]) -> str:
     """`cuts` has the slice for some axes, counted from the first."""
-    cuts, rank = {axis: cut for axis, cut in cuts.items() if cut != ":"}, site.rank()
+    cuts, rank = {axis: cut for axis, cut in cuts.items() if cut != ":"}, call.rank()
     if not cuts:
-        return site.x
+        return call.x
     if min(cuts) > 1 and max(cuts) == rank - 1:
-        return f"{site.x}[..., {_joined([cuts.get(axis, ':') for axis in range(min(cuts), rank)])}]"
-    return f"{site.x}[{_joined([cuts.get(axis, ':') for axis in range(max(cuts) + 1)])}]"
+        return f"{call.x}[..., {_joined([cuts.get(axis, ':') for axis in range(min(cuts), rank)])}]"
+    return f"{call.x}[{_joined([cuts.get(axis, ':') for axis in range(max(cuts) + 1)])}]"
 
 
 def _slice(begin: int | None, end: int | None, step: int | None = None) -> str:
-    return f"{begin or ''}:{'' if end is None else end}" + f":{step}" * (step not in (None, 1))
+    return f"{begin or ''}:{'' if end is None else end}" + ("" if step in (None, 1) else f":{step}")
 
 
 @rule("slice")
-def slice_(site: Site) -> Made:
-    a = site.attrs
+def slice_(call: OperatorCall) -> Made:
+    a = call.attrs
     if any(step is not None and step < 1 for step in a.step):  # PyTorch has no negative steps
         return None
     return _indexed(
-        site, {axis: _slice(*each) for axis, each in enumerate(zip_longest(a.begin, a.end, a.step))}
+        call, {axis: _slice(*each) for axis, each in enumerate(zip_longest(a.begin, a.end, a.step))}
     )
 
 
 @rule("slice_axis")
-def slice_axis(site: Site) -> Made:
-    a = site.attrs
-    return _indexed(site, {a.axis % site.rank(): _slice(a.begin, a.end)}) if site.rank() > 0 else None
+def slice_axis(call: OperatorCall) -> Made:
+    a = call.attrs
+    return _indexed(call, {a.axis % call.rank(): _slice(a.begin, a.end)}) if call.rank() > 0 else None
 
 
 @rule("slice_like")
-def slice_like(site: Site) -> Made:
-    if site.rank() < 1:
+def slice_like(call: OperatorCall) -> Made:
+    if call.rank() < 1:
         return None
-    axes = [axis % site.rank() for axis in site.attrs.axes or range(site.rank())]
-    return _indexed(site, {axis: f":{site.inputs[1]}.shape[{axis}]" for axis in axes})
+    axes = [axis % call.rank() for axis in call.attrs.axes or range(call.rank())]
+    return _indexed(call, {axis: f":{call.inputs[1]}.shape[{axis}]" for axis in axes})
 
 
 @rule("SliceChannel")
-def split(site: Site) -> Made:
-    a = site.attrs
-    if a.squeeze_axis and site.rank() < 2:
+def split(call: OperatorCall) -> Made:
+    a = call.attrs
+    if a.squeeze_axis and call.rank() < 2:
         return None
     if a.num_outputs == 1:
-        return f"{site.x}.squeeze({a.axis})" if a.squeeze_axis else site.x
-    return site.unpacked(
-        f"{site.x}.unbind({a.axis})" if a.squeeze_axis else f"{site.x}.chunk({a.num_outputs}, {a.axis})"
+        return f"{call.x}.squeeze({a.axis})" if a.squeeze_axis else call.x
+    return call.unpacked(
+        f"{call.x}.unbind({a.axis})" if a.squeeze_axis else f"{call.x}.chunk({a.num_outputs}, {a.axis})"
     )
 
 
 @rule("_split_v2")
-def split_at(site: Site) -> Made:
-    a = site.attrs
-    if a.squeeze_axis or site.output_count < 2 or (not a.sections and a.indices[0]):
+def split_at(call: OperatorCall) -> Made:
+    a = call.attrs
+    if a.squeeze_axis or call.output_count < 2 or (not a.sections and a.indices[0]):
         return None
-    return site.unpacked(f"{site.x}.tensor_split({a.sections or literal(a.indices[1:])}, {a.axis})")
+    return call.unpacked(f"{call.x}.tensor_split({a.sections or literal(a.indices[1:])}, {a.axis})")

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from mxinspect import ops
-from mxinspect.export.torch_source.names import MODULE_ATTRIBUTES, Names, identifier, shortened, stem
-from mxinspect.export.torch_source.program import MEMBER, VALUE, Body, Member, Step
+from mxinspect.export.torch_source.identifiers import MODULE_ATTRIBUTES, Names, identifier, shortened, stem
+from mxinspect.export.torch_source.program import MEMBER, VALUE, Body, Member, Statement
 
 DEVICE_ANCHOR = "device_anchor"  # a buffer that tells the device to a module with no inputs
 
@@ -42,7 +42,9 @@ def attribute_names(bodies: Sequence[Body]) -> list[str]:
         ]
     counts, names = Counter(wanted), Names({*MODULE_ATTRIBUTES, DEVICE_ANCHOR})
     claimed = [names.claim(name) if name and counts[name] == 1 else "" for name in wanted]
-    kinds = ["shortcut_" * (placeholder in shortcut) + member.kind for placeholder, member in members.items()]
+    kinds = [
+        f"shortcut_{x.kind}" if placeholder in shortcut else x.kind for placeholder, x in members.items()
+    ]
     kinds = [name if name and kind == "blocks" else kind for kind, name in zip(kinds, wanted, strict=True)]
     totals = Counter(kind for kind, name in zip(kinds, claimed, strict=True) if not name)
     seen: Counter[str] = Counter()
@@ -67,7 +69,7 @@ def _agreed(names: Sequence[str]) -> str:
     return names[0] if len(set(names)) == 1 else ""
 
 
-def _join(body: Body) -> Step | None:
+def _join(body: Body) -> Statement | None:
     """The one step where the branches of a block meet."""
     joins = [step for step in body.steps if ops.has(step.node, ops.JOINS_BRANCHES)]
     return joins[0] if len(joins) == len(body.inputs) == 1 and body.members else None

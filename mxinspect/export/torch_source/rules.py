@@ -1,7 +1,7 @@
 """What a rule is given of a node, and what it gives back.
 
-A rule returns an expression, as text or as `Code`; a list of them for several outputs; or a `Step`. It gives
-None for a case that PyTorch has no plain way to say, and the engine's own function is then copied and called.
+A rule returns an expression, as text or as `Code`; a list of them for several outputs; or a `Statement`.
+It gives None for a case that PyTorch has no plain way to say, and the engine's own function is then copied.
 """
 
 from __future__ import annotations
@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mxinspect import ops
-from mxinspect.export.torch_source.names import telling_name
-from mxinspect.export.torch_source.program import Argument, Member, Step, Weight
+from mxinspect.export.torch_source.identifiers import telling_name
+from mxinspect.export.torch_source.program import Argument, Member, Statement, Weight
 from mxinspect.export.torch_source.spelling import conversion
 from mxinspect.export.torch_source.weights import converted
 from mxinspect.model import Node, NodeId, Tensor
@@ -42,7 +42,7 @@ class Operand(NamedTuple):
 
 
 class Code(NamedTuple):
-    """An expression, with what `Step` and `Operand` say of its value."""
+    """An expression, with what `Statement` and `Operand` say of its value."""
 
     text: str
     is_fresh: bool = False
@@ -51,8 +51,8 @@ class Code(NamedTuple):
     is_zero: bool = False
 
 
-Made = str | Code | list[str] | list[Code] | Step | None
-Rule = Callable[["Site"], Made]
+Made = str | Code | list[str] | list[Code] | Statement | None
+Rule = Callable[["OperatorCall"], Made]
 
 RULES: dict[str, Rule] = {}
 
@@ -71,7 +71,7 @@ def dtype_argument(dtype: str) -> Argument:
     return Argument("dtype", f"torch.{dtype}", "torch.float32")
 
 
-class Site:
+class OperatorCall:
     def __init__(self, scope: Scope, node_id: NodeId, node: Node, operands: Sequence[Operand]) -> None:
         self.scope, self.id, self.node = scope, node_id, node
         self.op = ops.canonical_name(node.op)
@@ -173,7 +173,7 @@ class Site:
     def value(self, name: str = "") -> str:
         return self.scope.program.value(name or telling_name(self.node))
 
-    def unpacked(self, code: str) -> Step:
+    def unpacked(self, code: str) -> Statement:
         """For an expression that gives all of several outputs."""
         results = tuple(self.value() for _ in range(self.output_count))
-        return Step(self.node, results, ", ".join(results), code)
+        return Statement(self.node, results, ", ".join(results), code)

@@ -67,7 +67,7 @@ class Names:
         self._counts: dict[str, int] = {}
 
     def claim(self, wanted: str) -> str:
-        name, joint = wanted, "_" * wanted[-1].isdigit()
+        name, joint = wanted, "_" if wanted[-1].isdigit() else ""
         while name in self.taken or name in _PYTHONS:
             self._counts[wanted] = self._counts.get(wanted, 1) + 1
             name = f"{wanted}{joint}{self._counts[wanted]}"
