@@ -84,7 +84,8 @@ def diff_models(a: Model, b: Model, progress: Progress | None = None) -> Diff:
         uncompared.append(f"The graphs were not compared: {(b if a.graph else a).name} has no symbol file.")
     if not compared:
         raise WrongCall(printable(f"Nothing can be compared: {a.name} and {b.name} are different halves."))
-    summary = _summary(arrays, nodes) or f"No differences{f' in the {compared[0]}' * bool(uncompared)}."
+    same = f"No differences in the {compared[0]}." if uncompared else "No differences."
+    summary = _summary(arrays, nodes) or same
     return Diff((*arrays, *nodes), summary, (_side(a), _side(b)), tuple(uncompared))
 
 
@@ -104,9 +105,10 @@ def _summary(arrays: list[Change], nodes: list[Change]) -> str:
     totals = Counter(
         (kind, change) for kind, name, change, _ in dict.fromkeys(things) if not name.endswith(_OUTPUTS)
     )
-    parts = [f"{counted(count, kind)} {change}" for (kind, change), count in totals.items()]
-    parts += ["other outputs"] * any(row.name.endswith(_OUTPUTS) for row in nodes)
-    return f"{', '.join(parts)}.".capitalize() if parts else ""
+    phrases = [f"{counted(count, kind)} {change}" for (kind, change), count in totals.items()]
+    if any(row.name.endswith(_OUTPUTS) for row in nodes):
+        phrases.append("other outputs")
+    return f"{', '.join(phrases)}.".capitalize() if phrases else ""
 
 
 def _paired(a: Sequence[Any], b: Sequence[Any], keys: Iterable[Callable[[Any], Hashable]]) -> dict[int, int]:
@@ -128,9 +130,14 @@ def _described(array: Array) -> str:
 
 def _array_changes(a: Sequence[Array], b: Sequence[Array], progress: Progress) -> Iterator[Change]:
     pairs = _paired(a, b, [lambda array: array.key, lambda array: array.name])
+    shared = {name for side in (a, b) for name, count in Counter(x.name for x in side).items() if count > 1}
+
+    def name_of(array: Array, position: int) -> str:
+        return (array.key if array.name in shared else array.name) or f"[{position}]"
+
     total, done = sum(array.size for array in a) or 1, 0
     for position, old in enumerate(a):
-        name = old.name or f"[{position}]"
+        name = name_of(old, position)
         progress.report("Comparing the arrays", done / total)
         done += old.size
         if position not in pairs:
@@ -149,7 +156,7 @@ def _array_changes(a: Sequence[Array], b: Sequence[Array], progress: Progress) -
         if was != now:
             yield Change("array", name, "changed", was, now, "storage")
     for position in sorted(set(range(len(b))) - set(pairs.values())):
-        yield Change("array", b[position].name or f"[{position}]", "added", after=_described(b[position]))
+        yield Change("array", name_of(b[position], position), "added", after=_described(b[position]))
 
 
 def _value_change(old: Array, new: Array, progress: Progress) -> str:
@@ -164,15 +171,12 @@ def _value_change(old: Array, new: Array, progress: Progress) -> str:
     with np.errstate(all="ignore"):
         for x, y in _aligned(old.chunks(), new.chunks()):
             progress.report()
-            expected, is_retyped = x, x.dtype != y.dtype
+            is_retyped, before, after = x.dtype != y.dtype, x, y
             if is_retyped:
-                x = x.astype("float64")
-                rounded, y = x.astype(y.dtype).astype("float64"), y.astype("float64")
-                # Overflow and a flush to zero are changes, and so is the loss of a fraction to an integer.
-                expected = np.where(
-                    np.isfinite(rounded) & (rounded != 0) & ("float" in new.dtype), rounded, x
-                )
-            differs = (expected != y) & ((x == x) | (y == y))  # NaN is equal to itself here
+                x, y = x.astype("float64"), y.astype("float64")
+            differs = (x != y) & ((x == x) | (y == y))  # NaN is equal to itself here
+            if is_retyped:
+                differs &= ~_is_rounding(x, after) & ~_is_rounding(y, before)
             count += int(differs.sum())
             x, y = x[differs].astype("float64"), y[differs].astype("float64")
             finite = np.isfinite(x) & np.isfinite(y)
@@ -181,11 +185,26 @@ def _value_change(old: Array, new: Array, progress: Progress) -> str:
                 "became NaN": np.isnan(y),
                 "became inf": np.isinf(y),
                 "became finite": np.isfinite(y) & ~finite,
-                "flushed to zero": finite & (y == 0) & is_retyped,
+                "flushed to zero": finite & (y == 0) & (x.astype(after.dtype) == 0),
+                "had been flushed to zero": finite & (x == 0) & (y.astype(before.dtype) == 0),
             }
             became.update({kind: int(found.sum()) for kind, found in kinds.items()})
-    parts = [f"{count:,} of {counted(old.dense_size, 'value')}", *[f"by up to {largest:.3g}"] * bool(largest)]
-    return ", ".join([*parts, *(f"{n:,} {kind}" for kind, n in became.items() if n)]) if count else ""
+    if not count:
+        return ""
+    phrases = [f"{count:,} of {counted(old.dense_size, 'value')}"]
+    if largest:
+        phrases.append(f"by up to {largest:.3g}")
+    return ", ".join([*phrases, *(f"{n:,} {kind}" for kind, n in became.items() if n)])
+
+
+def _is_rounding(exact: NDArray[Any], stored: NDArray[Any]) -> NDArray[Any]:
+    """Where `stored` is `exact` rounded to a float dtype. Overflow and a flush to zero are not rounding."""
+    import numpy as np
+
+    if "float" not in stored.dtype.name:
+        return np.zeros(exact.shape, bool)
+    rounded = exact.astype(stored.dtype).astype("float64")
+    return np.asarray((rounded == stored.astype("float64")) & np.isfinite(rounded) & (rounded != 0))
 
 
 def _same_pattern(old: Array, new: Array) -> bool:
@@ -209,7 +228,7 @@ def _aligned(
             x, y = x[size:], y[size:]
 
 
-def _meaning(value: str) -> tuple[object, ...]:
+def _normalized(value: str) -> tuple[object, ...]:
     """One value for all the spellings that MXNet takes: `(3L, 3L)` and `[3,3]`, `True` and `1`."""
 
     def word(text: str) -> object:
@@ -222,9 +241,9 @@ def _meaning(value: str) -> tuple[object, ...]:
 
 
 class _GraphDiff:
-    def __init__(self, a: Facts, b: Facts, told: set[tuple[str, str]]) -> None:
+    def __init__(self, a: Facts, b: Facts, reported: set[tuple[str, str]]) -> None:
         self.a, self.b = a, b
-        self.told = told  # what the arrays' rows say is not said again of their variables
+        self.reported = reported  # for the arrays, so not repeated for their variables
 
     def changes(self, here: NodeId = (), there: NodeId = (), scope: str = "") -> Iterator[Change]:
         a, b = (_graph_at(facts.graph, at) for facts, at in ((self.a, here), (self.b, there)))
@@ -236,7 +255,7 @@ class _GraphDiff:
 
         def rewired(name: str, old: Sequence[Edge], new: Sequence[Edge]) -> Iterator[Change]:
             """Only the inputs that differ are named."""
-            gone, come = _unlike([(pairs.get(x.node), x.output) for x in old], new)
+            gone, come = _differing_positions([(pairs.get(x.node), x.output) for x in old], new)
             if gone or come:
                 before, after = sources(a, [old[at] for at in gone]), sources(b, [new[at] for at in come])
                 yield Change("node", name, "changed", before, after, "inputs")
@@ -275,22 +294,22 @@ class _GraphDiff:
         was, now = _dtype(self.a, here), _dtype(self.b, there)
         if was and now and was != now:
             stated |= {"__dtype__", "dtype"}
-            if not (old.is_variable and (name, "retyped") in self.told):
+            if not (old.is_variable and (name, "retyped") in self.reported):
                 yield Change("node", name, "retyped", was, now)
         before, after = _shape(self.a, here), _shape(self.b, there)
         if not fits(before, after):
             stated.add("__shape__")
-            if not (old.is_variable and (name, "reshaped") in self.told):
+            if not (old.is_variable and (name, "reshaped") in self.reported):
                 yield Change("node", name, "reshaped", shape_text(before), shape_text(after))
         for key in sorted((old.attrs.keys() | new.attrs.keys()) - stated):
             values = old.attrs.get(key, ""), new.attrs.get(key, "")
-            if values[0] != values[1] and _meaning(values[0]) != _meaning(values[1]):
+            if values[0] != values[1] and _normalized(values[0]) != _normalized(values[1]):
                 if key == "__dtype__":  # the file has a number for it
                     values = old.declared_dtype or values[0], new.declared_dtype or values[1]
                 yield Change("node", name, "changed", *values, f"attribute {key}")
 
 
-def _unlike(old: Sequence[object], new: Sequence[object]) -> tuple[Sequence[int], Sequence[int]]:
+def _differing_positions(old: Sequence[object], new: Sequence[object]) -> tuple[Sequence[int], Sequence[int]]:
     """Where the two differ: one by one if their lengths agree, and else all between their like ends."""
     if len(old) == len(new):
         moved = [at for at in range(len(old)) if old[at] != new[at]]

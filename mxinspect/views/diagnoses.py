@@ -11,10 +11,10 @@ from mxinspect.views import findings, tables
 
 def files_and_inputs(model: Model) -> list[str]:
     others = [epoch for epoch in reversed(model.epochs) if epoch != model.epoch]
+    epochs = f" (--epoch also opens {listed(others, 8)})" if others else ""
     lines = [
         f"graph   {model.symbol_path or 'none'}",
-        f"arrays  {model.params_path or 'none'}"
-        + f" (--epoch also opens {listed(others, 8)})" * bool(others),
+        f"arrays  {model.params_path or 'none'}{epochs}",
     ]
     for found in inference.infer(model).inputs if model.graph else ():
         shape = f" {shape_text(found.shape)}" if found.shape else ""
@@ -27,8 +27,10 @@ def files_and_inputs(model: Model) -> list[str]:
 def mismatch_table(model: Model) -> str:
     """Without the reasons, which the findings give. Empty if there is no mismatch."""
     table = tables.mismatches(model)
+    if not table.rows:
+        return ""
     caption = f"The dtype findings above, tensor by tensor ({counted(len(table.rows), 'row')}):"
-    return f"{caption}\n{text_table(table.columns[:-1], (row[:-1] for row in table.rows))}" * bool(table.rows)
+    return f"{caption}\n{text_table(table.columns[:-1], (row[:-1] for row in table.rows))}"
 
 
 def as_dict(diagnosis: Diagnosis) -> dict[str, Any]:

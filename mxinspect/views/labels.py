@@ -65,10 +65,10 @@ def block_label(flow: Flow, block: Block, scope: Scope) -> str:
     start, end = _NUMBERED.fullmatch(first), _NUMBERED.fullmatch(last)
     if start and end and int(start[2]) < int(end[2]):
         stems = start[1], end[1]
-        is_kin = stems[0].partition("_")[0] == stems[1].partition("_")[0] and not re.search(
+        are_related = stems[0].partition("_")[0] == stems[1].partition("_")[0] and not re.search(
             r"\d", "".join(stems)
         )
-        if is_kin or stems[0] == stems[1]:
+        if are_related or stems[0] == stems[1]:
             return f"{first}–{end[2]}"
     return f"{first} … {last}"
 
@@ -84,7 +84,9 @@ def _without(words: Scope, scope: Scope) -> Scope:
     shared = 0
     while shared < min(len(words) - 1, len(scope)) and words[shared] == scope[shared]:
         shared += 1
-    return words[shared - bool(shared and words[shared].isdigit()) :]  # a bare number says too little
+    if shared and words[shared].isdigit():  # a bare number says too little
+        shared -= 1
+    return words[shared:]
 
 
 def block_size(flow: Flow, block: Block) -> str:

@@ -103,7 +103,8 @@ def _levels(diagram: Diagram) -> list[int]:
             filled[level[part]] += 1
     for part in reversed(range(diagram.parts)):
         if targets[part] and len(targets[part]) >= len(sources[part]):
-            filled[level[part]] -= bool(sources[part])
+            if sources[part]:
+                filled[level[part]] -= 1
             latest = min(level[target] for target in targets[part]) - 1
             level[part] = next(rank for rank in itertools.count(latest, -1) if filled[rank] < _WIDEST)
             filled[level[part]] += 1

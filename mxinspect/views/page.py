@@ -20,7 +20,7 @@ _PROSE_COLUMNS = ("reason", "message", "verdict", "obstacles")
 def page_html(title: str, body: str, script: str | None = None, styles: Sequence[str] = ()) -> str:
     """`title` is text and `body` is HTML. The usual script lets each `table_html` sort and filter."""
     if script is None:
-        script = f"{bundle.module(bundle.STATIC / 'page_tables.js')}\nenlivenTables();\n"
+        script = f"{bundle.module(bundle.STATIC / 'page_tables.js')}\nmakeTablesSortable();\n"
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # The browser itself then refuses any request, and any script but this one.
     policy = f"default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'sha256-{digest}'"
@@ -69,7 +69,7 @@ def table_html(
     ]
     numeric = {at for at, _ in shown if any(map(_is_number, (row[at] for row in rows)))}
     head = "".join(
-        f'<th class="mxi-plain{" mxi-number" * (at in numeric)}" data-column="{html_text(name)}">'
+        f'<th class="mxi-plain{" mxi-number" if at in numeric else ""}" data-column="{html_text(name)}">'
         f"{html_text(name.replace('_', ' '))}"
         for at, name in shown
     )
@@ -79,7 +79,7 @@ def table_html(
         about = f' data-node="{node_key(node)}"' if node else ""
         lines.append(f"<tr{about}>{''.join(cells)}\n")
     return (
-        f'<details data-table="{html_text(title)}"{" open" * is_open}>'
+        f'<details data-table="{html_text(title)}"{" open" if is_open else ""}>'
         f"<summary>{html_text(title)}<small>{counted(len(rows), 'row')}</small></summary>"
         '<div class="mxi-table"><div class="mxi-scroller"><table class="mxi-grid">'
         f"<thead><tr>{head}</thead><tbody>\n{''.join(lines)}</tbody></table></div></div></details>\n"

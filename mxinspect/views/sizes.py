@@ -20,10 +20,11 @@ def size_facts(model: Model) -> list[tuple[str, str]]:
             ("Activations", size_text(found.activation_bytes)),
         ]
         fed = (
-            f"{name} {shape_text(x)}{' (guessed)' * (name in found.guessed)}"
+            f"{name} {shape_text(x)}{' (guessed)' if name in found.guessed else ''}"
             for name, x in found.inputs.items()
         )
-        facts += [("Counted for", printable(listed(fed)))] * bool(found.inputs)
+        if found.inputs:
+            facts.append(("Counted for", printable(listed(fed))))
     return facts
 
 

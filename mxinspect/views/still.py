@@ -35,18 +35,18 @@ def still_html(
     scene: Json, problems: Iterable[Json], shapes: Mapping[str, str], about: Callable[[NodeId], str]
 ) -> str:
     """`problems` and `shapes` are overlays. `about` gives the HTML that a node's card opens on."""
-    still = _Still(scene, problems, shapes, about)
-    cards = still.cards(0)
+    graph = _StaticGraph(scene, problems, shapes, about)
+    cards = graph.cards(0)
     dtypes = Counter(card["dtype"] for card in cards if card["kind"] == "op")
     dtypes.update(dict.fromkeys((each["dtype"] for each in [*cards, *scene["arrays"].values()]), 0))
     keys = " ".join(chip(dtype) for dtype, _ in dtypes.most_common())
     return (
-        f'<div class="still"><p>{keys} Click a block to see inside it, or a node for its details.</p>'
-        f"{still.level(0)}</div>"
+        f'<div class="static-graph"><p>{keys} Click a block to see inside it, or a node for its details.</p>'
+        f"{graph.level(0)}</div>"
     )
 
 
-class _Still:
+class _StaticGraph:
     def __init__(
         self, scene: Json, problems: Iterable[Json], shapes: Mapping[str, str], about: Callable[[NodeId], str]
     ) -> None:
@@ -61,7 +61,8 @@ class _Still:
         """The item if it is a node, and the nodes in it."""
         item = self._items[index]
         inner = [slot for slot in item.get("level", {}).get("slots", ()) if isinstance(slot, int)]
-        return [item] * ("node" in item) + [card for slot in inner for card in self.cards(slot)]
+        nested = [card for slot in inner for card in self.cards(slot)]
+        return [item, *nested] if "node" in item else nested
 
     def level(self, index: int) -> str:
         level = self._items[index]["level"]
@@ -72,12 +73,12 @@ class _Still:
         labels = [
             self._label(boxes[at], *sent) for at, sent in enumerate(level["sends"]) if sent and at in senders
         ]
-        parts = [
+        slots_html = [
             self._card(slot, boxes[at], index) if isinstance(slot, int) else _port(slot, boxes[at])
             for at, slot in enumerate(slots)
         ]
         picture = f'<svg width="{width}" height="{height}" aria-hidden="true">{"".join(wires + labels)}</svg>'
-        return f'<div class="level">{picture}<div>{"".join(parts)}</div></div>\n'
+        return f'<div class="level">{picture}<div>{"".join(slots_html)}</div></div>\n'
 
     def _height(self, slot: int | Json) -> int:
         if not isinstance(slot, int):
@@ -86,7 +87,7 @@ class _Still:
 
     def _label(self, box: _Box, node: str, output: int, dtype: str, others: int) -> str:
         words = [short(dtype) if dtype != UNKNOWN else "?", self._shapes.get(f"{node}:{output}")]
-        text = " ".join(filter(None, [*words, f"+{others} more" * bool(others)]))
+        text = " ".join(filter(None, [*words, f"+{others} more" if others else ""]))
         return f'<text x="{box.x}" y="{box.y + box.height + 14}">{html_text(text)}</text>'
 
     def _card(self, index: int, box: _Box, parent: int) -> str:
@@ -100,7 +101,7 @@ class _Still:
         dtypes = [item["dtype"]] if "node" in item else [dtype for dtype, _ in mix.most_common()] or [UNKNOWN]
         inside = self._about(tuple(map(int, item["node"].split(".")))) if "node" in item else ""
         inside += self.level(index) if "level" in item else ""
-        classes = " ".join(filter(None, ["card", item["kind"], "opens" * ("level" in item), severity]))
+        classes = " ".join(filter(None, ["card", item["kind"], "opens" if "level" in item else "", severity]))
         return (
             f'<details name="in{parent}"><summary class="{classes}" data-dtype="{dtypes[0]}" '
             f'title="{html_text(item["name"])}" style="{_place(box)}">{self._face(item, dtypes)}</summary>'
@@ -144,7 +145,9 @@ def _placed(ranks: list[list[int]], heights: list[int]) -> tuple[dict[int, _Box]
         for slot, middle, height in zip(rank, middles, tall, strict=True):
             boxes[slot] = _Box(middle - (cards[0] + cards[-1]) // 2, y, height, y + max(tall))
         y += max(tall) + _RANK_GAP
-    sides = [box.x + way * _CARD_WIDTH // 2 * bool(box.height) for box in boxes.values() for way in (-1, 1)]
+    sides = [
+        box.x + (side * _CARD_WIDTH // 2 if box.height else 0) for box in boxes.values() for side in (-1, 1)
+    ]
     left, right = min(sides, default=0) - _MARGIN, max(sides, default=0) + _MARGIN
     moved = {slot: box._replace(x=box.x - left) for slot, box in boxes.items()}
     return moved, right - left, max(y - _RANK_GAP + _MARGIN, 0)
@@ -165,7 +168,7 @@ def _place(box: _Box) -> str:
 
 
 def _port(port: Json, box: _Box) -> str:
-    label = port["label"] + f" +{port.get('others')}" * bool(port.get("others"))
+    label = f"{port['label']} +{port['others']}" if port.get("others") else port["label"]
     return f'<span class="port" style="{_place(box)}">{html_text(label)}</span>'
 
 

@@ -42,7 +42,8 @@ def _contents(model: Model) -> list[tuple[str, str]]:
             f"{html_text(each.name)} {_chip(each.dtype)} {shape_text(each.shape) if each.shape else ''}"
             for each in inferred.inputs[:_MOST_ROWS]
         ]
-        inputs += [f"{len(inferred.inputs) - _MOST_ROWS:,} more"] * (len(inferred.inputs) > _MOST_ROWS)
+        if len(inferred.inputs) > _MOST_ROWS:
+            inputs.append(f"{len(inferred.inputs) - _MOST_ROWS:,} more")
         found.insert(0, ("Inputs", " &ensp; ".join(inputs) or "none"))
     if model.arrays is None:
         return [*found, ("Arrays", "none were read")]
@@ -53,7 +54,7 @@ def _contents(model: Model) -> list[tuple[str, str]]:
 def summary_html(diagnosis: Diagnosis) -> str:
     model = diagnosis.model
     edge = f"border-left:4px solid {_COLOURS[diagnosis.tone]};padding:2px 10px"
-    parts = [
+    sections = [
         f'<div style="{edge}"><b>{html_text(title_of(model))}</b><br>{html_text(diagnosis.verdict)}</div>',
         changes_html(model),
         *(
@@ -62,7 +63,7 @@ def summary_html(diagnosis: Diagnosis) -> str:
         ),
         _first_rows(tables.findings(diagnosis.findings), ("severity", "code", "message", "fix"), "finding"),
     ]
-    return f'<div class="tex2jax_ignore mathjax_ignore">{with_code("".join(parts))}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">{with_code("".join(sections))}</div>'
 
 
 def _first_rows(table: tables.Table, columns: tuple[str, ...], noun: str) -> str:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mxinspect import inference
 from mxinspect.inference.shapes import infer_shapes
 from mxinspect.model import Model, NodeId
 from mxinspect.text import shape_text
+from mxinspect.views.overlays import node_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,11 +46,11 @@ class Table(NamedTuple):
         import io
 
         text = io.StringIO()
-        csv.writer(text).writerows([map(_defused, row) for row in [self.columns, *self.flat().rows]])
+        csv.writer(text).writerows([map(_without_formula, row) for row in [self.columns, *self.flat().rows]])
         return text.getvalue()
 
 
-def _defused(value: object) -> object:
+def _without_formula(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
 
 
@@ -74,14 +75,16 @@ def _fix_text(finding: Finding) -> str | None:
 
 
 def parameters(model: Model) -> Table:
-    arrays = model.arrays or ()
+    """`values` counts a sparse array's implied zeros too, and `bytes` only what is stored."""
+    arrays, saved = model.arrays or (), model.saved()
     rows = [
-        (a.name, a.dtype, a.shape, a.size, a.nbytes, a.kind, a.sparse.storage if a.sparse else "dense")
+        (a.name, a.dtype, a.shape, a.dense_size, a.nbytes, a.kind, a.sparse.storage if a.sparse else "dense")
         for a in arrays
     ]
     variables = inference.infer(model).parameters if model.graph else {}
     columns = ("name", "dtype", "shape", "values", "bytes", "kind", "storage")
-    return Table(columns, rows, [variables.get(array.name) for array in arrays])
+    # Of arrays that share a name, such as arg:x and aux:x, the node gets only one.
+    return Table(columns, rows, [variables.get(a.name) if saved[a.name] is a else None for a in arrays])
 
 
 def nodes(model: Model, variable_op: str = "null") -> Table:
@@ -110,3 +113,13 @@ def inputs(model: Model) -> Table:
     found = inference.infer(model).inputs if model.graph else ()
     rows = [(each.name, each.role, each.dtype, each.shape) for each in found]
     return Table(("name", "role", "dtype", "shape"), rows, [each.node for each in found])
+
+
+def with_guessed_shapes(table: Table, shapes: Mapping[str, str]) -> Table:
+    """Adds the shape that the graph shows, from `overlays.shapes`, wherever the files leave a size open."""
+    rows = []
+    for row, node in zip(table.flat().rows, table.nodes, strict=True):
+        cells = dict(zip(table.columns, row, strict=True))
+        shown = shapes.get(f"{node_key(node or ())}:{cells.get('output', 0)}")
+        rows.append((*row, None if shown == cells["shape"] else shown))
+    return table._replace(columns=(*table.columns, "guessed_shape"), rows=rows)

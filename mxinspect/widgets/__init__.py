@@ -1,8 +1,5 @@
 """The Inspector. Python holds the checkpoint and makes the calls; static/ draws the screen."""
 
-from mxinspect.widgets.startup import without_collecting
-
-with without_collecting():
-    from mxinspect.widgets.inspector import Inspector
+from mxinspect.widgets.inspector import Inspector
 
 __all__ = ["Inspector"]

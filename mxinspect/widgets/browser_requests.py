@@ -1,7 +1,8 @@
-"""What the screen asks for when it needs it: tables, details, folders, and pieces of files."""
+"""What the screen asks for when it needs it: tables, details, folders, screen, and pieces of files."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -9,31 +10,39 @@ from mxinspect import inference
 from mxinspect.checkpoint import load
 from mxinspect.examples import EXAMPLES
 from mxinspect.model import Tensor
+from mxinspect.model.values import distinct_names
 from mxinspect.views import tables
-from mxinspect.widgets import actions, details, folders
+from mxinspect.widgets import actions, details, folders, screen
 from mxinspect.widgets.history import Snapshot
 from mxinspect.widgets.paths import Finder
-from mxinspect.widgets.workbench import Workbench, in_thread
+from mxinspect.widgets.script import Script
+from mxinspect.widgets.workbench import Workbench
 
 # These are answered at once, so that they keep their order. The others get a thread each.
-IMMEDIATE = ("greet", "act", "cancel")
+IMMEDIATE = ("greet", "edit", "act", "replace", "dismiss", "cancel")
 
 
 def answer(workbench: Workbench, request: str, options: dict[str, Any], buffers: list[memoryview]) -> Any:
-    """A request with a `version` is about one step. It has no answer once that step has left the screen."""
+    """A request with a `version` is about one snapshot. It has no answer once that has left the screen."""
     if "version" in options:
-        step = workbench.history.current
-        if step is None or step.version != options.pop("version"):
+        snapshot = workbench.history.current
+        if snapshot is None or snapshot.version != options.pop("version"):
             return None
-        return workbench.study(step) if request == "study" else _ABOUT_A_STEP[request](step, **options)
+        if request == "analyse":
+            return workbench.analyse(snapshot)
+        return _ABOUT_A_SNAPSHOT[request](snapshot, **options)
+    survey = workbench.survey
     general: dict[str, Callable[..., Any]] = {
+        "edit": workbench.edit,
         "act": lambda action, options: actions.start(workbench, action, options),
-        "cancel": workbench.cancel,
+        "replace": lambda: actions.replace(workbench),
+        "dismiss": workbench.dismiss,
+        "cancel": workbench.tasks.cancel,
         "examples": lambda: list(EXAMPLES.items()),
         "greet": lambda root: _greet(workbench, root),
         "folder": folders.listing,
-        "survey_table": lambda: workbench.survey and workbench.survey.table()._asdict(),
-        "survey_csv": lambda order: workbench.survey and workbench.survey.csv(order),
+        "survey_table": lambda: survey and survey.table(workbench.history.latest_of_each_source()),
+        "survey_csv": lambda order: survey and survey.csv(order),
         "find_devices": lambda: _find_devices(workbench),
         "begin_upload": workbench.transfers.begin_upload,
         "upload_piece": workbench.transfers.upload_piece,
@@ -46,7 +55,8 @@ def answer(workbench: Workbench, request: str, options: dict[str, Any], buffers:
 def _greet(workbench: Workbench, root: str | None) -> None:
     """A view has come, and knows the folder that JupyterLab's Copy Path starts from."""
     Finder.lab_root = root or Finder.lab_root
-    options, workbench.unfound = workbench.unfound, None
+    workbench.watch_disk()
+    options, workbench.pending_open = workbench.pending_open, None
     if root and options:
         actions.start(workbench, "open", options)
 
@@ -57,42 +67,63 @@ def _find_devices(workbench: Workbench) -> None:
 
         workbench.show(choices=[choice._asdict() for choice in running.choices()])
 
-    in_thread(lambda: workbench.guarded(find))
+    workbench.in_background(find)
 
 
-def _table(step: Snapshot, name: str) -> tables.Table:
-    model = step.model
+def _table(snapshot: Snapshot, name: str) -> tables.Table:
+    model = snapshot.model
     if name == "findings":
-        return tables.findings(step.diagnosis.findings)
+        return tables.findings(snapshot.diagnosis.findings)
     if name == "nodes":  # the file's word for a variable, "null", reads as a fault on a screen
-        return tables.nodes(model, variable_op="variable")
-    makers = {"mismatches": tables.mismatches, "parameters": tables.parameters}
-    return makers[name](model) if name in makers else step.tables[name]
+        shapes = snapshot.facts.get("shapes") or screen.shapes(model)
+        return tables.with_guessed_shapes(tables.nodes(model, variable_op="variable"), shapes["edges"])
+    if name in ("mismatches", "parameters"):
+        return tables.mismatches(model) if name == "mismatches" else tables.parameters(model)
+    result = snapshot.results.get("comparison" if name == "layers" else name)
+    return (result and result.table) or tables.Table((), ())
 
 
-def _rows(step: Snapshot, name: str) -> dict[str, Any]:
+def _rows(snapshot: Snapshot, name: str) -> dict[str, Any]:
     """`related` holds a second node for each row that has one: the operator that reads a mismatch."""
-    model = step.model
+    model = snapshot.model
     mismatches = inference.infer(model).mismatches if name == "mismatches" and model.graph else ()
-    return {**_table(step, name).flat()._asdict(), "related": [each.reader for each in mismatches]}
+    return {**_table(snapshot, name).flat()._asdict(), "related": [each.reader for each in mismatches]}
 
 
-def _csv(step: Snapshot, name: str, order: list[int] | None = None) -> str:
-    table = _table(step, name)
+def _csv(snapshot: Snapshot, name: str, order: list[int] | None = None) -> str:
+    table = _table(snapshot, name)
     return (table if order is None else table._replace(rows=[table.rows[index] for index in order])).csv()
 
 
-def _statistics(step: Snapshot, index: int, target: str) -> dict[str, Any]:
-    return details.statistics((step.model.arrays or ())[index], target)
+def _statistics(snapshot: Snapshot, index: int, target: str) -> dict[str, Any]:
+    arrays = snapshot.model.arrays or ()
+    name = arrays[index].name and distinct_names(arrays)[index]
+    return details.statistics(arrays[index]._replace(name=name), target)
 
 
-_ABOUT_A_STEP: dict[str, Callable[..., Any]] = {
+def _activation(snapshot: Snapshot, index: int, target: str) -> dict[str, Any] | None:
+    result = snapshot.results.get("values")
+    return details.statistics(result.value[index], target) if result else None
+
+
+def _loading_code(snapshot: Snapshot) -> str:
+    if snapshot.saved_as:
+        return load(*snapshot.saved_as).loading_code()
+    code = snapshot.checkpoint.loading_code()
+    return (
+        code
+        if snapshot.model.applied
+        else Script().then(code, folder=snapshot.source.folder).text(os.getcwd())
+    )
+
+
+_ABOUT_A_SNAPSHOT: dict[str, Callable[..., Any]] = {
     "table": _rows,
     "csv": _csv,
-    "node": lambda step, node: details.node(step.model, tuple(node)),
-    "why": lambda step, node, output: details.why(step.model, Tensor(tuple(node), output)),
+    "node": lambda snapshot, node: details.node(snapshot.model, tuple(node)),
+    "why": lambda snapshot, node, output: details.why(snapshot.model, Tensor(tuple(node), output)),
     "statistics": _statistics,
-    "activation": lambda step, index, target: details.statistics(step.activations[index], target),
-    "review": lambda step, code: details.review(step.diagnosis, code),
-    "loading_code": lambda step: (load(*step.saved_as) if step.saved_as else step.checkpoint).loading_code(),
+    "activation": _activation,
+    "review": lambda snapshot, code: details.review(snapshot.diagnosis, code),
+    "loading_code": _loading_code,
 }

@@ -1,13 +1,14 @@
 """What the picker offers: the contents of a folder, and the checkpoints that an unclear path may mean."""
 
+import itertools
 import os
 from typing import Any
 
 from mxinspect import formats
 from mxinspect.formats import archives, pairing, pictures
 from mxinspect.formats.file_systems import Disk
-from mxinspect.model import Model
 from mxinspect.text import size_text
+from mxinspect.widgets.history import Snapshot
 from mxinspect.widgets.paths import Finder, short
 
 _MOST_ENTRIES = 500
@@ -39,8 +40,17 @@ def listing(path: str) -> dict[str, Any]:
         "entries": entries,
         "more": more,
         "path": short(folder),
-        "pictures": short(folder) if any(kind == "picture" for kind, _ in kinds) else None,
+        "pictures": short(folder) if _has_pictures(kinds) else None,
     }
+
+
+def _has_pictures(kinds: list[tuple[str, os.DirEntry[str]]]) -> bool:
+    """In the folder itself, or in its first subfolder, as when there is one for each class."""
+    first = next((entry.path for kind, entry in kinds if kind == "folder"), None)
+    if first and os.access(first, os.R_OK):
+        with os.scandir(first) as inside:
+            kinds = [*kinds, *((_kind(entry), entry) for entry in itertools.islice(inside, _MOST_ENTRIES))]
+    return any(kind == "picture" for kind, _ in kinds)
 
 
 def _kind(entry: os.DirEntry[str]) -> str:
@@ -51,7 +61,7 @@ def _kind(entry: os.DirEntry[str]) -> str:
         return "archive"
     if name.endswith(".npz"):
         return "inputs"
-    if name.endswith(pictures.SUFFIXES):
+    if pictures.are_pictures(entry.path):
         return "picture"
     return pairing.role_by_name(name) or ("graph" if name.endswith(".json") else "other")
 
@@ -67,10 +77,11 @@ def candidates(path: str) -> list[dict[str, Any]]:
     ]
 
 
-def completions(half: Model, other: Model) -> list[dict[str, Any]]:
+def completions(half: Snapshot, other: Snapshot) -> list[dict[str, Any]]:
     """The pair that `half` would make with the file of `other` that it lacks."""
-    symbol, params = half.symbol_path or other.symbol_path, half.params_path or other.params_path
-    if (half.symbol_path and half.params_path) or not (symbol and params):
+    symbol = half.model.symbol_path or other.source.located(other.model.symbol_path)
+    params = half.model.params_path or other.source.located(other.model.params_path)
+    if (half.model.symbol_path and half.model.params_path) or not (symbol and params):
         return []
     return [{"path": symbol, "params": params, "label": " + ".join(map(os.path.basename, (symbol, params)))}]
 

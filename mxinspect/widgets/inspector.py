@@ -1,4 +1,4 @@
-"""The widget: it carries parts of the screen to the browser, and requests back."""
+"""The widget: it carries synced traits to the browser, and requests back."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ from mxinspect.widgets import browser_requests
 from mxinspect.widgets.actions import Actions
 from mxinspect.widgets.calls import Named
 from mxinspect.widgets.screen import plain
-from mxinspect.widgets.startup import without_collecting
-from mxinspect.widgets.workbench import PARTS, Workbench, described, in_thread
+from mxinspect.widgets.tasks import in_thread
+from mxinspect.widgets.workbench import TRAITS, Workbench, described
 
 if TYPE_CHECKING:
     from mxinspect.argument_types import Inputs
@@ -53,39 +53,38 @@ class Inspector(anywidget.AnyWidget):
             raise WrongCall("Inspector takes params only with the path of a symbol file.")
         if source is None and inputs is not None:
             raise WrongCall("Inspector takes inputs only with a checkpoint.")
-        self.add_traits(**{f"_{part}": traitlets.Any().tag(sync=True) for part in PARTS})
+        self.add_traits(**{f"_{name}": traitlets.Any().tag(sync=True) for name in TRAITS})
         # The browser loads the script while the checkpoint is read.
         super().__init__()
         self._workbench = workbench = Workbench(self._show)
-        self.on_msg(self._hear)
-        actions, given = Actions(workbench, Progress()), _for_the_code(inputs)
-        workbench.clear({})
+        self.on_msg(self._answer)
+        actions, given = Actions(workbench, Progress(), workbench.settings.values), _for_the_code(inputs)
+        workbench.clear()
         if isinstance(source, Checkpoint):
             actions.adopt(source, given)
         elif source is not None:
             options = {"path": os.fspath(source), "params": params and os.fspath(params), "inputs": given}
-            with without_collecting():
-                workbench.guarded(lambda: actions.carry_out("open", options))
+            actions.carry_out("open", options)
             if actions.finder.misses and not actions.finder.lab_root:
-                workbench.unfound = options
+                workbench.pending_open = options
 
     @property
     def checkpoint(self) -> Checkpoint | None:
         """The checkpoint on screen, with every fix and cast so far. None until one is open."""
-        step = self._workbench.history.current
-        return step.checkpoint if step else None
+        snapshot = self._workbench.history.current
+        return snapshot.checkpoint if snapshot else None
 
     def close(self) -> None:
         if hasattr(self, "_workbench"):
             self._workbench.close()
         super().close()
 
-    def _show(self, **parts: Any) -> None:
+    def _show(self, **traits: Any) -> None:
         with self.hold_sync():
-            for name, part in parts.items():
-                setattr(self, f"_{name}", plain(part))
+            for name, value in traits.items():
+                setattr(self, f"_{name}", plain(value))
 
-    def _hear(self, _: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
+    def _answer(self, _: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
         def reply() -> None:
             try:
                 found = browser_requests.answer(
@@ -103,15 +102,14 @@ class Inspector(anywidget.AnyWidget):
             in_thread(reply)
 
     def _verdict(self) -> str:
-        step = self._workbench.history.current
-        if step is None:
+        snapshot = self._workbench.history.current
+        if snapshot is None:
             if self._opened.get("isSurveying"):
                 return f"Surveying the checkpoints in {self._opened['path']}."
             survey = self._survey["headline"] if self._survey else _NOTHING_OPEN
             return self._notice["text"] if self._notice else survey
-        return (
-            f"{step.model.name}{', changed in memory' * bool(step.model.applied)}: {step.diagnosis.verdict}"
-        )
+        changed = ", changed in memory" if snapshot.model.applied else ""
+        return f"{snapshot.model.name}{changed}: {snapshot.diagnosis.verdict}"
 
     def __repr__(self) -> str:
         return printable(f"<Inspector {self._verdict()}>")
@@ -119,10 +117,10 @@ class Inspector(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """The HTML is what a viewer shows in which widgets do not run, such as GitHub's."""
         data, metadata = super()._repr_mimebundle_(**options)
-        if step := self._workbench.history.current:
+        if snapshot := self._workbench.history.current:
             from mxinspect.views.summary import summary_html
 
-            data["text/html"] = summary_html(step.diagnosis)
+            data["text/html"] = summary_html(snapshot.diagnosis)
         else:
             data["text/html"] = f'<p class="tex2jax_ignore mathjax_ignore">{html_text(self._verdict())}</p>'
         return data, metadata

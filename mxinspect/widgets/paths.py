@@ -36,12 +36,23 @@ def short(path: str) -> str:
     return path.removeprefix(os.path.join(os.getcwd(), ""))
 
 
+def absolute(path: str | None, folder: str) -> str | None:
+    return path and os.path.normpath(os.path.join(folder, os.path.expanduser(path)))
+
+
+def relocated(path: str, folder: str) -> str:
+    """A path that was written in the working folder `folder`, as it must be written in today's."""
+    return path if folder == os.getcwd() else short(absolute(path, folder) or "")
+
+
 class Finder:
     """Finds the paths of one click, and remembers where it looked for those that are nowhere."""
 
     lab_root: str | None = None  # only the browser knows it, and it is the same for every Inspector
 
-    def __init__(self) -> None:
+    def __init__(self, earlier_folder: str | None = None) -> None:
+        """`earlier_folder` was the working folder when the checkpoint was opened, before any `%cd`."""
+        self._earlier_folder = earlier_folder
         self.misses: list[str] = []
 
     def find(self, text: str, beside: str | None = None) -> str:
@@ -49,7 +60,7 @@ class Finder:
         path = unquoted(text)
         if not path or os.path.isabs(os.path.expanduser(path)):
             return path
-        folders = ["", os.path.expanduser(self.lab_root)] if self.lab_root else [""]
+        folders = ["", *map(os.path.expanduser, filter(None, [self._earlier_folder, self.lab_root]))]
         if beside is not None:
             folders.insert(1, _folder_of(beside))
         for folder in folders:

@@ -9,12 +9,12 @@ from collections import defaultdict, deque
 from typing import TYPE_CHECKING, Any
 
 from mxinspect import inference
-from mxinspect.formats.pairing import prefix_of
 from mxinspect.model import InputSpec, Model, NodeId
-from mxinspect.text import counted, printable, shape_text, size_text
+from mxinspect.text import counted, listed, printable, shape_text, size_text
 from mxinspect.views import findings, overlays, sizes
 from mxinspect.views.scene import scene
 from mxinspect.views.tables import Table
+from mxinspect.widgets import paths
 
 if TYPE_CHECKING:
     from mxinspect.casting import Plan
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mxinspect.running import ForwardResult
     from mxinspect.widgets.history import Snapshot
 
-Part = dict[str, Any]
+Json = dict[str, Any]
 
 _MOST_OFFERS = 3
 # The errors come early, because a narrow screen must scroll to the last columns.
@@ -55,22 +55,22 @@ def plain(value: Any) -> Any:
     return value
 
 
-def first_parts(step: Snapshot) -> dict[str, Any]:
+def first_facts(snapshot: Snapshot) -> dict[str, Any]:
     """What can be shown without reading a value or importing NumPy."""
     # As text, or ipywidgets would walk through every card, here and again in the browser.
-    drawn = json.dumps(scene(step.model), separators=(",", ":"))
-    return {"scene": drawn, "checked": checked(step.diagnosis), "pins": pins(step)}
+    drawn = json.dumps(scene(snapshot.model), separators=(",", ":"))
+    return {"scene": drawn, "checked": checked(snapshot.diagnosis), "pins": pins(snapshot)}
 
 
-def opened(step: Snapshot) -> Part:
-    model = step.model
+def opened(snapshot: Snapshot) -> Json:
+    model = snapshot.model
     inferred = inference.infer(model) if model.graph else None
     arrays = model.arrays
     return {
-        "version": step.version,
-        "opening": str(id(step.opened)),  # the same for every step that began with one opening of files
-        "path": step.source.get("path"),
-        "params": step.source.get("params"),
+        "version": snapshot.version,
+        "opening": snapshot.source.number,
+        "path": snapshot.source.located(snapshot.source.path),
+        "params": snapshot.source.located(snapshot.source.params),
         "files": [path and os.path.basename(path) for path in (model.symbol_path, model.params_path)],
         "epochs": model.epochs,
         "epoch": model.epoch,
@@ -79,13 +79,10 @@ def opened(step: Snapshot) -> Part:
         "size": size_text(sum(array.nbytes for array in arrays)) if arrays else None,
         "mismatches": len(inferred.mismatches) if inferred else 0,
         "agreement": _agreement(model),
-        "inputs": [_input(model, each) for each in inferred.inputs] if inferred else [],
-        "likely": [_pair_with(model, path) for path in model.likely[:_MOST_OFFERS]],
-        "exportStem": suggested_prefix(step) if step.is_cast or step.ending else _stem(model),
-        "prefix": suggested_prefix(step),
+        "inputs": [_input(snapshot, each) for each in inferred.inputs] if inferred else [],
+        "likely": [_pair_with(snapshot, path) for path in model.likely[:_MOST_OFFERS]],
         "changed": bool(model.applied),
-        "savedAs": [os.path.basename(path) for path in step.saved_as],
-        "cast": step.is_cast,
+        "cast": snapshot.is_cast,
     }
 
 
@@ -102,33 +99,46 @@ def _agreement(model: Model) -> str:
     return "No mismatches: the saved, declared and required dtypes agree."
 
 
-def _pair_with(model: Model, other: str) -> Part:
-    symbol, params = (model.symbol_path, other) if model.graph else (other, model.params_path)
+def _pair_with(snapshot: Snapshot, other: str) -> Json:
+    model = snapshot.model
+    pair = (model.symbol_path, other) if model.graph else (other, model.params_path)
+    symbol, params = map(snapshot.source.located, pair)
     return {"label": f"Open with {os.path.basename(other)}", "path": symbol, "params": params}
 
 
-def _input(model: Model, found: inference.Input) -> Part:
-    given = model.inputs.get(found.name, InputSpec())
+def _input(snapshot: Snapshot, found: inference.Input) -> Json:
+    given = snapshot.model.inputs.get(found.name, InputSpec())
     return {
         **found._asdict(),
         "shape": found.shape and shape_text(found.shape),
-        "givenShape": given.shape and shape_text(given.shape),
+        "givenShape": snapshot.refused_shapes.get(found.name, given.shape and shape_text(given.shape)),
         "givenDtype": given.dtype,
     }
 
 
-def suggested_prefix(step: Snapshot) -> str:
-    """In the working folder, because the files may lie in an archive or among the shipped examples."""
-    ending = "cast" if step.is_cast else step.ending or ("fixed" if step.model.applied else "copy")
-    return f"{_stem(step.model)}-{ending}"
+def suggested_names(snapshot: Snapshot) -> tuple[str, str]:
+    """For Save and for Export. In the working folder, because the files may lie in an archive."""
+    stem, suffix = snapshot.source.stem, "cast" if snapshot.is_cast else snapshot.suffix
+    if suffix:
+        return f"{stem}-{suffix}", f"{stem}-{suffix}"
+    return f"{stem}-{'fixed' if snapshot.model.applied else 'copy'}", stem
 
 
-def _stem(model: Model) -> str:
-    path, role = (model.symbol_path, "graph") if model.symbol_path else (model.params_path, "params")
-    return prefix_of(path or "", role) or "model"
+def disk(snapshot: Snapshot) -> Json:
+    changed = map(paths.short, snapshot.source.origin.changed_files)
+    return {"savedAs": snapshot.saved_as, "changedFiles": printable(listed(changed))}
 
 
-def checked(diagnosis: Diagnosis) -> Part:
+def unsaved(snapshot: Snapshot, working_folder: str) -> Json:
+    """With its code, which the browser must have before the kernel goes."""
+    return {
+        "name": printable(paths.short(snapshot.source.located(snapshot.model.name) or "")),
+        "version": snapshot.version,
+        "code": snapshot.code.text(working_folder),
+    }
+
+
+def checked(diagnosis: Diagnosis) -> Json:
     return {
         "verdict": printable(diagnosis.verdict),
         "tone": diagnosis.tone,
@@ -138,25 +148,24 @@ def checked(diagnosis: Diagnosis) -> Part:
     }
 
 
-def pins(step: Snapshot) -> list[Part]:
+def pins(snapshot: Snapshot) -> list[Json]:
     """Each with its nodes' places in the graph on screen."""
-    if not step.pins:
+    if not snapshot.pins:
         return []
     from mxinspect.casting.lineage import node_keys
 
-    places = {key: node_id for node_id, key in node_keys(step.model.graph).items()}
+    places = {key: node_id for node_id, key in node_keys(snapshot.model.graph).items()}
     return [
         {
             "label": printable(pin.label),
             "dtype": pin.dtype,
-            "isMeasured": pin.is_measured,
             "nodes": [places[key] for key in pin.nodes if key in places],
         }
-        for pin in step.pins
+        for pin in snapshot.pins
     ]
 
 
-def shapes(model: Model) -> Part:
+def shapes(model: Model) -> Json:
     tensors, inputs, lacking = sizes.shown_shapes(model)
     return {
         "edges": overlays.shapes(tensors),
@@ -172,30 +181,36 @@ def is_quantized(model: Model) -> bool:
     return bool(model.graph and can_dequantize(model.graph))
 
 
-def sheet(result: object, **changes: Any) -> Part:
+def sheet(result: object, **changes: Any) -> Json:
     from mxinspect.views.results import sheet_of
 
     return sheet_of(result)._asdict() | changes
 
 
-def forward(result: ForwardResult, notes: list[str]) -> Part:
-    part = sheet(result, node=result.node, wasFed=bool(result.inputs))
-    shown = [(printable(name), thumbnail, said) for name, thumbnail, said in part["pictures"] if thumbnail]
-    more = [f"The first {len(shown)} pictures are shown."] * (len(shown) < len(result.pictures))
-    return part | {"pictures": shown, "notes": [*notes, *result.notes, *more]}
+def forward(result: ForwardResult, inputs_path: str) -> Json:
+    shown = sheet(result, node=result.node, wasFed=bool(result.inputs))
+    pictures = [(printable(name), image, said) for name, image, said in shown["pictures"] if image]
+    notes = [f"The inputs came from {inputs_path}."] if inputs_path else []
+    notes += shown["notes"]
+    if len(pictures) < len(result.pictures):
+        notes.append(f"The first {len(pictures)} pictures are shown.")
+    return shown | {"pictures": pictures, "notes": notes}
 
 
-def plan(planned: Plan, shown: Snapshot, *, preview: bool) -> Part:
+def cast(planned: Plan) -> Json:
+    shown = sheet(planned, preview=None)
+    return shown | {"headline": f"Done. {shown['headline']}"}
+
+
+def preview(planned: Plan, snapshot: Snapshot) -> Json:
     from mxinspect.casting.lineage import counterparts
 
-    if not preview:
-        return sheet(planned, headline=f"Done. {planned.summary}", preview=None)
-    places = counterparts(planned.source.graph, shown.model.graph)
+    places = counterparts(planned.source.graph, snapshot.model.graph)
     dtypes = {places[node]: dtype for node, dtype in planned.node_dtypes.items() if node in places}
     return sheet(
         planned,
         headline=f"Preview: {planned.summary}",
-        notes=["It starts from the arrays as they were before any cast."] * shown.is_cast,
+        notes=["It starts from the arrays as they were before any cast."] if snapshot.is_cast else [],
         preview=overlays.preview(dtypes, f"Cast to {planned.dtype}"),
     )
 
@@ -213,7 +228,7 @@ def plan_table(planned: Plan, shown: Model) -> Table:
     return Table(columns, planned.steps, [nodes.popleft() if nodes else None for nodes in waiting])
 
 
-def comparison(measured: Comparison, proof: ProvenPlan | None = None) -> Part:
+def comparison(measured: Comparison, proof: ProvenPlan | None = None) -> Json:
     """`proof` is the search that the comparison confirms."""
     head = sheet(measured, rows=())
     if proof:

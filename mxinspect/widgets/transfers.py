@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from mxinspect.formats import pairing
 from mxinspect.formats.file_systems import Disk
 from mxinspect.progress import Progress
 from mxinspect.text import size_text
+from mxinspect.widgets.paths import short
 
 if TYPE_CHECKING:
     from mxinspect.checkpoint import Checkpoint
@@ -64,8 +66,8 @@ class Transfers:
             shutil.move(path, target)
         self.drop(upload)
         if groups := Disk().groups_in(folder):
-            self._awaiting = None if any(group.is_whole for group in groups) else folder
-        return targets
+            self._awaiting = None if any(group.is_whole for group in groups) else os.path.abspath(folder)
+        return [short(target) for target in targets]
 
     def pack(self, checkpoint: Checkpoint, name: str, progress: Progress) -> dict[str, Any]:
         """The pair as one zip, since a browser may refuse a second download from one click."""
@@ -79,7 +81,7 @@ class Transfers:
                 os.remove(path)
         return self._offer(folder, packed)
 
-    def copy(self, paths: list[str], name: str, progress: Progress) -> dict[str, Any]:
+    def copy(self, paths: Sequence[str], name: str, progress: Progress) -> dict[str, Any]:
         """One file as it is, or several as a zip in which they find each other as they do on disk."""
         import zipfile
 

@@ -1,4 +1,4 @@
-"""What an Inspector holds: its history, the work under way, and the parts of the screen that follow."""
+"""What an Inspector holds: its history and settings, and the synced traits that follow from them."""
 
 from __future__ import annotations
 
@@ -6,184 +6,238 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from mxinspect import temporary
 from mxinspect.errors import Cancelled, MxinspectError
 from mxinspect.progress import Progress
 from mxinspect.widgets import screen
-from mxinspect.widgets.history import History, Snapshot
+from mxinspect.widgets.history import History, Result, Snapshot, Source
+from mxinspect.widgets.origin import Origin
+from mxinspect.widgets.settings import Settings
 from mxinspect.widgets.surveys import Survey
+from mxinspect.widgets.tasks import Tasks, in_thread
 from mxinspect.widgets.transfers import Transfers
 
-# These belong to a step, so undo brings them back.
-_RESULTS = ("plan", "forward", "values", "comparison", "diff", "export")
-STEP_PARTS = ("scene", "checked", "shapes", "quantized", "code", "pins", *_RESULTS)
-PARTS = (*STEP_PARTS, "opened", "survey", "notice", "task", "choices")
+# These belong to a snapshot, so undo brings them back.
+_FACTS = ("scene", "checked", "shapes", "quantized", "pins")
+RESULTS = ("plan", "forward", "values", "comparison", "diff", "export", "verification")
+TRAITS = (
+    *_FACTS,
+    *RESULTS,
+    *("opened", "disk", "code", "unsaved", "survey", "settings", "notice", "task", "choices"),
+)
 
-# Jupyter's server drops messages that come too fast.
-_REPORT_SECONDS = 0.1
+_WATCH_SECONDS = 1.0
+_WATCH_SHARE = 0.02  # of the time, at most, goes to looking at files
 
 
 class Workbench:
-    """`show(**parts)` puts parts on the screen. Any thread may call any method."""
+    """`show(**traits)` sends traits to the browser. Any thread may call any method."""
 
     def __init__(self, show: Callable[..., None]) -> None:
         self._show = show
+        self._sent: dict[str, Any] = {}
         self._lock = threading.RLock()
-        self._last_task: threading.Thread | None = None
-        self._task, self._background = Progress(), Progress()
-        self._studied: Snapshot | None = None
-        self._last_request: object = None  # while it waits or runs
-        self._is_cleared = False
+        self._closed = threading.Event()
+        self._watcher: threading.Thread | None = None
+        self._background = Progress()
+        self._analysed: Snapshot | None = None
+        self._without_checkpoint: dict[str, Any] | None = {}  # what `opened` holds while none is shown
+        self._settings_source: Source | None = None  # the files that the typed names are about
+        self._edits_heard: dict[str, int] = {}  # by view, which ignores the echo of its older keystrokes
         temporary.watch_signals()  # the threads that do the work cannot
-        self.history = History()
-        self.transfers = Transfers()
+        self.history, self.settings, self.transfers = History(), Settings(), Transfers()
+        self.tasks = Tasks(self.show)
+        self.notice: Result | None = None
         self.survey: Survey | None = None  # the last one, which stays while its rows are opened
-        self.unfound: dict[str, Any] | None = (
-            None  # what the cell asked to open, if it may lie under Lab's root
-        )
+        self.pending_open: dict[str, Any] | None = None  # a path not found yet, perhaps under Lab's root
 
-    def show(self, **parts: Any) -> None:
+    @property
+    def on_screen(self) -> Snapshot | None:
+        return self.history.current if self._without_checkpoint is None else None
+
+    def show(self, **traits: Any) -> None:
         with self._lock:
-            self._show(**parts)
+            changed = {
+                name: x for name, x in traits.items() if name not in self._sent or self._sent[name] != x
+            }
+            self._sent |= changed
+            self._show(**changed)
 
-    def tell(self, tone: str, text: str, **more: Any) -> None:
-        self.show(notice={"tone": tone, "text": text, **more})
-
-    def put(self, step: Snapshot, *lines: str, **parts: Any) -> None:
-        """Keep results, and the code that gave them, with their step. Show them if it is still on screen."""
+    def refresh(self, **traits: Any) -> None:
+        """Show what is true now. This is the one place where results and messages come and go."""
         with self._lock:
-            step.code += lines
-            parts["code"] = "\n".join(step.code)
-            step.parts.update(parts)
-            if step is self.history.current and not self._is_cleared:
-                self._show(**parts)
+            snapshot, settings = self.on_screen, self.settings.values
+            if self.notice and not self.notice.origin.is_current(settings):
+                self.notice = None
+            results = {name: snapshot and snapshot.result(name, settings) for name in RESULTS}
+            latest = self.history.latest_of_each_source()
+            self.show(
+                **{name: snapshot and snapshot.facts.get(name) for name in _FACTS},
+                **{name: result and result.shown for name, result in results.items()},
+                disk=snapshot and screen.disk(snapshot),
+                code=snapshot and snapshot.code.text(settings["folder"]),
+                unsaved=[screen.unsaved(each, settings["folder"]) for each in latest if each.is_unsaved],
+                survey=self.survey and self.survey.head(latest),
+                settings={"values": settings, "editsHeard": self._edits_heard},
+                notice=self.notice and self.notice.shown,
+                **traits,
+            )
+
+    def check_disk(self) -> None:
+        """Notice files that have changed or gone, and a change of the working folder."""
+        with self._lock:
+            snapshot, latest = self.on_screen, self.history.latest_of_each_source()
+            origins = [each.saved for each in latest]
+            if snapshot:
+                origins += [snapshot.source.origin, *(x.origin for x in snapshot.results.values())]
+            elif self.survey:
+                origins.append(self.survey.origin)
+            if self.notice:
+                origins.append(self.notice.origin)
+        for origin in origins:
+            origin.check_files()
+        self.follow_working_folder()
+        self.refresh()
+
+    def follow_working_folder(self) -> None:
+        with self._lock:
+            if os.getcwd() != self.settings.values["folder"]:
+                self.settings.change(folder=os.getcwd())
+                if self.on_screen:
+                    self.show_current()
+                elif (self._without_checkpoint or {}).get("isSurvey"):
+                    self.show_survey()
+
+    def watch_disk(self) -> None:
+        """Nothing tells a kernel that a file has changed, so once there is a view, a thread polls."""
+
+        def watch() -> None:
+            took = 0.0
+            while not self._closed.wait(max(_WATCH_SECONDS, took / _WATCH_SHARE)):
+                start = time.monotonic()
+                with suppress(FileNotFoundError):  # the working folder itself has been deleted
+                    self.check_disk()
+                took = time.monotonic() - start
+
+        self._watcher = self._watcher or in_thread(watch)
+
+    def edit(self, changes: dict[str, Any], view: str = "", number: int = 0) -> None:
+        """Change settings. A view numbers its edits."""
+        with self._lock:
+            self.settings.change(**changes)
+            self._edits_heard = self._edits_heard | {view: number}
+            self.refresh()
+
+    def tell(self, tone: str, text: str, origin: Origin | None = None, **more: Any) -> None:
+        """A message stays until the next click, or until something in its `origin` changes."""
+        with self._lock:
+            self.notice = Result({"tone": tone, "text": text, **more}, origin or Origin())
+            self.refresh()
+
+    def dismiss(self) -> None:
+        with self._lock:
+            self.notice = None
+            self.refresh()
+
+    def put(self, snapshot: Snapshot, *lines: str, **results: Result | None) -> None:
+        """Keep results, and the code that gave them, with their snapshot. None removes a result."""
+        with self._lock:
+            snapshot.code = snapshot.code.then(*lines)
+            snapshot.results = {name: x for name, x in (snapshot.results | results).items() if x}
+            self.refresh()
+
+    def put_facts(self, snapshot: Snapshot, **facts: Any) -> None:
+        with self._lock:
+            snapshot.facts |= facts
+            self.refresh()
 
     @contextmanager
-    def replacing(self, step: Snapshot, part: str) -> Iterator[None]:
+    def replacing(self, snapshot: Snapshot, name: str) -> Iterator[None]:
         """If the work fails, the earlier result goes: it would pass for the answer to what was just asked."""
         try:
             yield
         except BaseException:
-            step.results.pop(part, None)
-            self.put(step, **{part: None})
+            self.put(snapshot, **{name: None})
             raise
 
     @contextmanager
-    def opening(self, source: dict[str, Any]) -> Iterator[None]:
+    def opening(self, path: str, params: str | None = None) -> Iterator[None]:
         """If the work fails, what was open goes: it would pass for what the path holds."""
         try:
             yield
         except Exception:
-            self.clear(source)
+            self.clear(path=path, params=params)
             raise
 
     def show_survey(self) -> None:
-        with self._lock:
-            if self.survey:
-                self._show(survey=self.survey.head())
-                self.clear({"path": self.survey.path, "isSurvey": True})
+        if self.survey:
+            self.clear(path=self.survey.path, isSurvey=True)
 
-    def clear(self, source: dict[str, Any]) -> None:
+    def clear(self, **opened: Any) -> None:
         """Show a path with no checkpoint under it. What was open can be gone back to."""
         with self._lock:
-            self._is_cleared = True
+            self._without_checkpoint = opened
             previous = self.history.current and os.path.basename(self.history.current.model.name)
-            self._show(**dict.fromkeys(STEP_PARTS), opened={**source, "previous": previous})
+            self.refresh(opened={**opened, "previous": previous})
 
-    def push(self, step: Snapshot, **parts: Any) -> None:
-        self.put(step, **screen.first_parts(step), **parts)
+    def push(self, snapshot: Snapshot) -> None:
+        snapshot.facts |= screen.first_facts(snapshot)
         with self._lock:
-            self.history.push(step)
+            self.history.push(snapshot)
             self.show_current()
 
     def show_current(self) -> None:
         with self._lock:
-            if step := self.history.current:
-                if step is not self._studied:
+            if snapshot := self.history.current:
+                if snapshot is not self._analysed:
                     self._background.cancel()
-                    self._studied = None
-                self._is_cleared = False
-                if not step.is_exported:
-                    step.parts["export"] = None
-                opened = {**screen.opened(step), **self.history.labels()}
-                self._show(**{part: step.parts.get(part) for part in STEP_PARTS}, opened=opened)
+                    self._analysed = None
+                if snapshot.source is not self._settings_source:
+                    self._settings_source = snapshot.source
+                    self.settings.reset_for_other_files(has_graph=snapshot.model.graph is not None)
+                self.settings.suggest_names(*screen.suggested_names(snapshot))
+                self._without_checkpoint = None
+                self.refresh(opened={**screen.opened(snapshot), **self.history.labels()})
 
-    def study(self, step: Snapshot) -> None:
-        """Start the slow work that nobody asked for: the shapes, and the scan of the values."""
+    def analyse(self, snapshot: Snapshot) -> None:
+        """Start the slow work that follows the first drawing: the shapes, and the scan of the values."""
         with self._lock:
-            if step is self._studied or step is not self.history.current:
+            if snapshot is self._analysed or snapshot is not self.history.current:
                 return
-            self._studied = step
+            self._analysed = snapshot
             progress = self._background = Progress()
 
         def work() -> None:
-            if "shapes" not in step.parts:
-                self.put(step, shapes=screen.shapes(step.model), quantized=screen.is_quantized(step.model))
-            if not step.diagnosis.values_are_read:
-                step.checkpoint.check(progress=progress)
-                step.is_scanned = True
-                self.put(step, checked=screen.checked(step.diagnosis))
+            model = snapshot.model
+            if "shapes" not in snapshot.facts:
+                self.put_facts(snapshot, shapes=screen.shapes(model), quantized=screen.is_quantized(model))
+            if not snapshot.diagnosis.values_are_read:
+                snapshot.checkpoint.check(progress=progress)
+                snapshot.is_scanned = True
+                self.put_facts(snapshot, checked=screen.checked(snapshot.diagnosis))
 
-        in_thread(lambda: self.guarded(work, on_cancel=None))
+        self.in_background(work)
 
-    def start(self, label: str | None, work: Callable[[Progress], None], request: object) -> None:
-        """Run `work` once the tasks before it have ended. With a label, show its progress meanwhile.
-
-        A labelled `request` that equals the one before it, which has not ended, is a double click.
-        """
+    def in_background(self, work: Callable[[], None]) -> None:
+        """An error goes on the screen, because a thread has nowhere else to report it."""
 
         def run() -> None:
-            if before:
-                before.join()
-            self._task = progress = Progress(self._reporter(label) if label else None)
-            self.show(notice=None, task=label and {"label": label})
-            self.guarded(lambda: work(progress))
-            with self._lock:
-                if self._last_request is request:
-                    self._last_request = None
-                self._show(task=None)
+            try:
+                work()
+            except Cancelled:
+                pass
+            except Exception as error:
+                self.tell("error", **described(error))
 
-        with self._lock:
-            if not (label and request == self._last_request):
-                before, self._last_request = self._last_task, request
-                self._last_task = in_thread(run)
-
-    def _reporter(self, label: str) -> Callable[[str, float | None], None]:
-        reported = 0.0
-
-        def report(message: str, share: float | None) -> None:
-            nonlocal reported
-            if share is None or time.monotonic() - reported > _REPORT_SECONDS:
-                reported = time.monotonic()
-                self.show(task={"label": label, "message": message, "share": share})
-
-        return report
-
-    def guarded(self, work: Callable[[], None], on_cancel: str | None = "Cancelled.") -> None:
-        """Whatever ends `work` is said on the screen, because a thread has nowhere else to say it."""
-        try:
-            work()
-        except Cancelled:
-            if on_cancel:
-                self.tell("note", on_cancel)
-        except Exception as error:
-            self.tell("error", **described(error))
-
-    def cancel(self) -> None:
-        self._task.cancel()
+        in_thread(run)
 
     def close(self) -> None:
-        self._task.cancel()
+        self._closed.set()
+        self.tasks.cancel()
         self._background.cancel()
-
-
-def in_thread(work: Callable[[], None]) -> threading.Thread:
-    thread = threading.Thread(target=work, name="mxinspect", daemon=True)
-    thread.start()
-    return thread
 
 
 def described(error: Exception) -> dict[str, Any]:

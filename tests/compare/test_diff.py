@@ -206,6 +206,15 @@ def test_values_that_are_lost_are_told_apart(a, b, said):
     assert rows(arrays(a), arrays(b), ["change", "detail"])[-1] == ("changed", said)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_a_narrowed_copy_differs_in_the_same_values_from_either_side(dtype):
+    wide = arrays(np.float32([0.1, 1 / 3, 1e-44, 0]))
+    narrow = wide._replace(arrays=tuple(array.astype(dtype) for array in wide.arrays))
+    said = "1 of 4 values, by up to 9.81e-45, 1"
+    assert rows(wide, narrow, ["detail"]) == [("",), (f"{said} flushed to zero",)]
+    assert rows(narrow, wide, ["detail"]) == [("",), (f"{said} had been flushed to zero",)]
+
+
 def test_a_long_list_of_inputs_shows_where_it_differs():
     def joining(names):
         builder = GraphBuilder()

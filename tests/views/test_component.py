@@ -259,6 +259,11 @@ def test_a_search_finds_what_the_cards_show_and_the_legend_narrows_it(page):
         "fp16 Convolution": ["conv"],
         "fullyconnected (5, 36)": ["dense"],
         "convolution f32": [],
+        "conv_output": ["conv"],
+        "relu_fwd_output0": ["relu"],
+        "arg:dense_weight": ["dense"],
+        "aux:bn_moving_var": ["bn"],
+        "con_output": [],
     }.items():
         search.fill(query)
         assert graph.names(".mxg-card:not(.mxg-dim)") == found, query

@@ -46,7 +46,7 @@ def test_it_has_the_verdict_the_graph_the_findings_the_details_and_the_tables(re
     page, findings = report(STALE), checks.check(STALE)
     expect(page.locator(".verdict")).to_have_text(Checkpoint(STALE).check().verdict)
     expect(page.locator('.mxg-card[data-name="conv"]')).to_contain_class("mxg-error")
-    expect(page.locator(".still")).to_be_hidden()
+    expect(page.locator(".static-graph")).to_be_hidden()
     expect(page.locator(".finding p")).to_have_text([x.message.replace("`", "") for x in findings])
     expect(page.locator(".finding p code")).to_have_text(["__dtype__"])
     expect(page.locator("[data-table=Parameters] tbody tr")).to_have_count(8)

@@ -5,7 +5,8 @@ from collections import Counter
 import numpy as np
 
 from mxinspect import checks
-from mxinspect.model import Model
+from mxinspect.model import Array, Model
+from mxinspect.model.arrays import Sparse
 from mxinspect.views import tables
 from tests.support.checkpoints import model_of, tiny_model
 from tests.support.faults import retyped
@@ -61,3 +62,11 @@ def test_csv_defuses_formulas_and_nothing_else():
     text = tables.Table(tuple("abcdefghi"), [cells]).csv()
     read = list(csv.reader(io.StringIO(text, newline="")))[1]
     assert read == ["'=SUM(A1)", "'+1", "'-x", "'@a", "'\tb", 'a,"b"\nc', "-1.5", "2×3", ""]
+
+
+def test_a_sparse_array_counts_all_its_values_and_only_its_stored_bytes():
+    rows = Array.of("", np.int64([1]))
+    array = Array.of("w", np.ones((1, 2), "float32"))
+    array = array._replace(shape=(3, 2), sparse=Sparse("row_sparse", (1, 2), (rows,)))
+    ((*_, values, size, _, _),) = tables.parameters(Model(None, (array,))).rows
+    assert (values, size) == (6, 16)

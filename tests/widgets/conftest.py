@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import Notebook, chromium, lab, watched_page  # noqa: F401
+from tests.widgets.clicks import Clicks
 
 STEPS = {
     "Look": ["Findings", "Mismatches", "Parameters", "Nodes"],
@@ -71,8 +72,9 @@ class Screen:
             self.click(label)
         return downloading.value
 
-    def cast(self, dtype):
+    def cast(self, dtype, prove=False):
         self.tab("Cast")
+        self.field("Prove it").set_checked(prove)
         self.field("Target dtype").select_option(dtype)
         self.click("Cast")
         expect(self.result).to_contain_text(f"Done. A cast to {dtype}")
@@ -86,6 +88,12 @@ class Screen:
         block = self.root.locator(f"[data-code={which}]")
         expect(block).to_contain_text("import")
         return block.text_content()
+
+
+@pytest.fixture
+def clicks(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Clicks()
 
 
 @pytest.fixture(scope="module")

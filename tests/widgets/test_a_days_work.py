@@ -81,6 +81,25 @@ def test_a_narrow_screen_keeps_the_verdict_legible_and_an_arrays_range_in_sight(
         expect(part).to_be_in_viewport(ratio=1)
 
 
+def test_in_a_low_window_a_click_on_a_row_brings_its_details_into_sight(inspect):
+    screen = inspect("mxinspect.example('digits')")
+    size = screen.page.viewport_size
+    screen.page.set_viewport_size({"width": 1280, "height": 720})
+    try:
+        row = screen.row("parameters", "head_dense0_weight")
+        row.evaluate("(row) => row.scrollIntoView({ block: 'start' })")
+        row.press("Enter")
+        expect(screen.details.locator("h3")).to_have_text("head_dense0_weight")
+        expect(screen.details).to_be_in_viewport(ratio=0.9)
+        expect(row).to_be_focused()
+    finally:
+        screen.page.set_viewport_size(size)
+    screen.field("Filter parameters").fill("arg:head_dense0_weight")
+    expect(screen.rows("parameters")).to_have_count(1)
+    screen.field("Filter parameters").fill("aux:head_dense0_weight")
+    expect(screen.rows("parameters")).to_have_count(0)
+
+
 def test_a_tree_is_surveyed_sorted_and_opened_row_by_row(inspect, tmp_path):
     make_fleet(tmp_path / "models")
     screen = inspect("'models'")
@@ -88,15 +107,21 @@ def test_a_tree_is_surveyed_sorted_and_opened_row_by_row(inspect, tmp_path):
     expect(rows).to_have_count(8)
     expect(tally).to_contain_text("8 checkpoints: 2 ok")
     screen.click("status")
-    expect(rows.first).to_contain_text("incomplete")
+    expect(rows.first).to_contain_text("unreadable")
     order = rows.locator("td:first-child").all_inner_texts()
-    screen.row("survey", "stale/net-symbol.json").click()
+    focused = screen.page.locator(".mxi-inspector:focus-within")
+    screen.row("survey", "stale/net-symbol.json").press("Enter")
     expect(screen.verdict).to_contain_text("error")
     expect(tally).to_be_hidden()
-    screen.click("Fix")
+    expect(focused).to_have_count(1)
+    screen.wait_until_idle()
+    screen.button("Fix").press("Enter")
     expect(screen.verdict).to_contain_text("No errors")
+    screen.wait_until_idle()
+    expect(focused).to_have_count(1)
     screen.click("Back to the survey")
     expect(screen.row("survey", "stale/net-symbol.json")).to_be_focused()
+    expect(screen.row("survey", "stale/net-symbol.json")).to_contain_text("not saved")
     expect(rows.locator("td:first-child")).to_have_text(order)
     with open(screen.download("Export CSV").path(), encoding="utf-8-sig") as file:
         assert [line.split(",")[0] for line in file][1:] == [f"models/{path}" for path in order]
@@ -104,7 +129,7 @@ def test_a_tree_is_surveyed_sorted_and_opened_row_by_row(inspect, tmp_path):
     screen.row("survey", "arrays/net-0000.params").click()
     expect(screen.verdict).to_be_visible()
     screen.tab("Export")
-    expect(screen.field("Export to")).to_have_value("net.safetensors")
+    expect(screen.field("Export to")).to_have_value("arrays-net.safetensors")
     screen.click("Back to the survey")
     screen.row("survey", "page/net-symbol.json").click()
     expect(screen.notice).to_contain_text("web page")
@@ -198,11 +223,13 @@ def test_a_model_is_exported_with_proof_and_its_download_runs(inspect, tmp_path,
     screen.click("Undo")
     expect(screen.result).to_contain_text("proved")
     (tmp_path / "model.onnx").write_text("later")
-    screen.click("Download the export")
-    expect(screen.notice).to_contain_text("changed or removed since")
     expect(screen.result).to_have_count(0)
 
-    screen.click("Redo")
+    screen.field("Example shape of data").fill("3x3x8x8")
+    screen.click("Export")  # straight from the field
+    screen.click("Replace")
+    expect(screen.result).to_contain_text("proved")
+    expect(screen.field("Shape of data")).to_have_value("3×3×8×8")
     screen.field("Format").select_option("safetensors")
     screen.click("Export")
     arrays = safetensors.numpy.load(screen.download("Download the export").path().read_bytes())
@@ -223,14 +250,15 @@ def test_an_inspector_says_that_its_kernel_has_gone(inspect, lab):
     screen = inspect("mxinspect.example('mixed-dtypes')")
     screen.click("Fix")
     expect(screen.verdict).to_contain_text("No errors")
+    screen.enter("Path", "nowhere")  # so that the changed checkpoint is not on screen
+    expect(screen.root.locator(".mxi-unsaved")).to_contain_text("mixed-dtypes-symbol.json")
     session = "jupyterapp.shell.currentWidget.sessionContext"
     screen.page.evaluate(f"{session}.restartKernel()")
     expect(screen.notice).to_contain_text(
         "Disconnected. The kernel was restarted or shut down. Run this cell"
     )
-    expect(screen.button("Undo")).to_be_disabled()
-    screen.button("Show the code").click()
-    expect(screen.root.locator("[data-code=clicked]")).to_contain_text("ckpt.fix()")
+    expect(screen.button("Open")).to_be_disabled()
+    expect(screen.root.locator("[data-code=unsaved]")).to_contain_text("ckpt.fix()")
 
     screen.notebook.wait_for_kernel()
     again = inspect("mxinspect.example('mixed-dtypes')")

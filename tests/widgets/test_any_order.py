@@ -1,4 +1,4 @@
-"""The Inspector's actions in any order: the file saved is what the screen said, and no original changes."""
+"""The Inspector's actions in any order: all that is shown or saved is true now, and no original changes."""
 
 import os
 import shutil
@@ -13,47 +13,18 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 import mxinspect
 from mxinspect import formats
-from mxinspect.widgets import actions, browser_requests
-from mxinspect.widgets.workbench import Workbench
 from tests.support.checkpoints import tiny_model, write
+from tests.widgets.clicks import Clicks
 
 EXAMPLES = ("overflow", "loss-head", "mixed-dtypes")
-RUN = {"scaling": {}, "engine": "", "device": "cpu", "inputs": "", "shapes": {}}
-
-
-class Clicks:
-    """An Inspector without its browser. `screen` has the parts as they would be drawn."""
-
-    def __init__(self):
-        self.screen = {}
-        self.workbench = Workbench(lambda **parts: self.screen.update(parts))
-
-    def act(self, action, **options):
-        actions.start(self.workbench, action, options)
-        while (task := self.workbench._last_task).is_alive():  # one task may start another
-            task.join()
-        notice = self.screen["notice"] or {}
-        assert "trace" not in notice, notice["trace"]
-        return notice
-
-    def table(self, name):
-        options = {"version": self.screen["opened"]["version"], "name": name}
-        return browser_requests.answer(self.workbench, "table", options, [])
-
-    def dtypes(self, table="nodes"):
-        found = self.table(table)
-        return {row[0]: row[found["columns"].index("dtype")] for row in found["rows"]}
-
-    def pin(self, name, dtype="float32"):
-        nodes = self.table("nodes")
-        node = nodes["nodes"][[row[0] for row in nodes["rows"]].index(name)]
-        self.act("pin", shown=self.screen["opened"]["version"], label=name, nodes=[node], dtype=dtype)
-
-    def cast(self, dtype="float16"):
-        return self.act("cast", dtype=dtype, keep_io=False)
-
-    def search(self, **options):
-        return self.act("search", dtype="float16", keep_io=False, tolerance=0.01, **RUN | options)
+# The fields that each result depends on.
+READS = {"forward": ("inputs",), "diff": ("diff_params",), "export": ("export_target",)}
+TYPED = {
+    "inputs": ("", "batch.npz"),
+    "diff_params": ("", "10"),
+    "export_target": ("a.safetensors", "b.safetensors"),
+    "prefix": ("x", "y"),
+}
 
 
 def values_in(path):
@@ -63,18 +34,21 @@ def values_in(path):
 class AnyOrder(RuleBasedStateMachine, Clicks):
     def __init__(self):
         RuleBasedStateMachine.__init__(self)
-        Clicks.__init__(self)
         self.home = os.getcwd()
-        os.chdir(tempfile.mkdtemp())
+        self.folder = Path(tempfile.mkdtemp()).resolve()
+        os.chdir(self.folder)
+        Clicks.__init__(self)
         for name in EXAMPLES:
             shutil.copy(mxinspect.example(name), ".")
             shutil.copy(mxinspect.example(name).replace("symbol.json", "0000.params"), f"{name}-0010.params")
-        self.originals = {path: path.read_bytes() for path in Path().iterdir()}
+        self.originals = {path: path.read_bytes() for path in self.folder.iterdir()}
+        os.mkdir("inner")
+        self.results, self.batch_size = {}, 1
+        np.savez("batch.npz", data=np.ones((1, 1, 8, 8), "float32"))
 
     def teardown(self):
-        folder = os.getcwd()
         os.chdir(self.home)
-        shutil.rmtree(folder)
+        shutil.rmtree(self.folder)
 
     @initialize(name=st.sampled_from(EXAMPLES))
     def start(self, name):
@@ -82,7 +56,7 @@ class AnyOrder(RuleBasedStateMachine, Clicks):
 
     @rule(name=st.sampled_from(EXAMPLES))
     def open(self, name):
-        assert not self.act("open", path=f"{name}-0010.params")
+        assert not self.act("open", path=os.path.relpath(self.folder / f"{name}-0010.params"))
 
     @rule(unsafe=st.booleans())
     def fix(self, unsafe):
@@ -108,20 +82,84 @@ class AnyOrder(RuleBasedStateMachine, Clicks):
         pins, inputs = self.screen["pins"], [each["name"] for each in self.screen["opened"]["inputs"]]
         if cast().get("tone") != "error":
             assert all(self.dtypes()[pin["label"]] == pin["dtype"] for pin in pins)
-        assert {pin["label"] for pin in self.screen["pins"]} >= {pin["label"] for pin in pins}
+        assert [pin["label"] for pin in self.screen["pins"]] == [pin["label"] for pin in pins]
         assert [each["name"] for each in self.screen["opened"]["inputs"]] == inputs  # a fix is not undone
 
     @rule(action=st.sampled_from(["undo", "undo", "redo"]))
     def move(self, action):
         self.act(action)
 
-    @rule(prefix=st.sampled_from(["x", "x", "y", None]), replaces=st.booleans())
-    def save(self, prefix, replaces):
-        prefix = prefix or self.screen["opened"]["path"].removesuffix("-0010.params")
-        notice = self.act("save", prefix=prefix)
-        if "replace" in notice and replaces:
-            notice = self.act("save", prefix=prefix, overwrite=True)
-        assert notice["text"].startswith("Saved") <= bool(self.screen["opened"]["savedAs"])
+    @rule(prefix=st.sampled_from(["x", "x", "y", None]))
+    def save_as(self, prefix):
+        notice = self.save(prefix or self.screen["opened"]["path"].removesuffix("-0010.params"))
+        assert notice["text"].startswith("Saved") <= bool(self.screen["disk"]["savedAs"])
+
+    @rule()
+    def click_replace(self):
+        """Perhaps on a question that has just gone. Only files that the fields name now may change."""
+        named = (f"{self.setting('prefix')}-", self.setting("export_target"))
+        others = {path: stamp for path, stamp in self.stamps().items() if not path.name.startswith(named)}
+        self.replace()
+        assert others.items() <= self.stamps().items()
+        self.record("export")
+
+    @rule(name=st.sampled_from(sorted(TYPED)), which=st.integers(0, 1))
+    def type_in_a_field(self, name, which):
+        self.type(**{name: TYPED[name][which]})
+
+    @rule(action=st.sampled_from(["diff", "diff", "export", "export", "forward"]))
+    def get_a_result(self, action):
+        if self.setting("export_format") != "safetensors":
+            self.type(export_format="safetensors")
+        self.act(action)
+        self.record(action)
+
+    @rule(pattern=st.sampled_from(["[xy]-*.params", "*.safetensors"]))
+    def delete_files(self, pattern):
+        for path in self.folder.rglob(pattern):
+            path.unlink()
+        self.workbench.check_disk()
+
+    @rule()
+    def rewrite_the_inputs(self):
+        self.batch_size += 1
+        np.savez(self.folder / "batch.npz", data=np.ones((self.batch_size, 1, 8, 8), "float32"))
+        self.workbench.check_disk()
+
+    @rule(folder=st.sampled_from([".", "inner"]))
+    def change_folder(self, folder):
+        os.chdir(self.folder / folder)
+        self.workbench.check_disk()
+
+    def stamps(self):
+        return {path: path.stat().st_mtime_ns for path in self.folder.rglob("*.*")}
+
+    def circumstances(self, result):
+        read = {name: self.setting(name) for name in READS[result]}
+        return self.screen["opened"]["version"], read, self.batch_size if read.get("inputs") else None
+
+    def record(self, result):
+        """The first time that a result is seen. It is kept, so that its id is never used again."""
+        if shown := self.screen[result]:
+            self.results.setdefault(id(shown), (shown, self.circumstances(result)))
+
+    @invariant()
+    def each_result_is_of_this_checkpoint_and_these_fields_and_files(self):
+        for result in READS:
+            if shown := self.screen[result]:
+                assert self.results[id(shown)][1] == self.circumstances(result)
+                assert all(map(os.path.exists, shown.get("files", ())))
+
+    @invariant()
+    def a_question_is_about_the_name_in_its_field(self):
+        notice = self.screen["notice"] or {}
+        if action := notice.get("replace"):
+            assert self.setting("prefix" if action == "save" else "export_target") in notice["text"]
+
+    @invariant()
+    def work_that_is_not_saved_is_listed(self):
+        opened, listed = self.screen["opened"], [each["version"] for each in self.screen["unsaved"]]
+        assert (opened["version"] in listed) == (opened["changed"] and not self.screen["disk"]["savedAs"])
 
     @invariant()
     def no_original_changes(self):
@@ -129,7 +167,7 @@ class AnyOrder(RuleBasedStateMachine, Clicks):
 
     @invariant()
     def what_is_shown_as_saved_is_in_the_files(self):
-        if files := self.screen["opened"]["savedAs"]:
+        if files := self.screen["disk"]["savedAs"]:
             saved = mxinspect.load(*files)
             assert dict(saved.nodes()[["name", "dtype"]].values) == self.dtypes()
             assert dict(saved.parameters()[["name", "dtype"]].values) == self.dtypes("parameters")
@@ -140,32 +178,7 @@ class AnyOrder(RuleBasedStateMachine, Clicks):
 
 
 TestAnyOrder = AnyOrder.TestCase
-TestAnyOrder.settings = settings(max_examples=25, stateful_step_count=20)
-
-
-@pytest.fixture
-def clicks(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return Clicks()
-
-
-def test_a_cast_after_a_search_keeps_its_accuracy(clicks):
-    inputs, labels = mxinspect.example("digits-inputs"), np.load(mxinspect.example("digits-labels"))["label"]
-    clicks.act("open_example", name="overflow")
-    clicks.search(inputs=inputs)
-    kept = [pin["label"] for pin in clicks.screen["pins"] if pin["isMeasured"]]
-    assert "norm_square" in kept
-    clicks.pin("logits_fwd")
-    clicks.cast()
-    clicks.act("save", prefix="out")
-    assert {clicks.dtypes()[name] for name in (*kept, "logits_fwd")} == {"float32"}
-    assert (mxinspect.load("out").forward(inputs).outputs[0].argmax(1) == labels).mean() > 0.9
-
-    clicks.cast("float64")  # what the search kept is the least that those layers need
-    assert (clicks.dtypes()["norm_square"], clicks.dtypes()["logits_fwd"]) == ("float64", "float32")
-    clicks.act("unpin")
-    clicks.cast()
-    assert clicks.dtypes()["norm_square"] == "float16"
+TestAnyOrder.settings = settings(max_examples=20, stateful_step_count=30)
 
 
 def test_the_pins_of_a_checkpoint_that_a_notebook_cast_are_taken_over():
@@ -176,29 +189,21 @@ def test_the_pins_of_a_checkpoint_that_a_notebook_cast_are_taken_over():
 def test_a_file_that_was_saved_over_no_longer_counts_as_saved(clicks):
     clicks.act("open_example", name="mixed-dtypes")
     clicks.act("fix")
-    clicks.act("save", prefix="x")
+    clicks.save("x")
     clicks.act("undo")
-    assert clicks.act("save", prefix="x")["text"] == "This would replace x-0000.params and x-symbol.json."
-    clicks.act("save", prefix="x", overwrite=True)
+    assert clicks.save("x")["text"] == "This would replace x-0000.params and x-symbol.json."
+    clicks.replace()
     clicks.act("redo")
-    assert clicks.screen["opened"]["changed"] and not clicks.screen["opened"]["savedAs"]
+    assert clicks.screen["opened"]["changed"] and not clicks.screen["disk"]["savedAs"]
 
 
 @pytest.mark.parametrize("waits", [True, False])
 def test_a_fix_that_is_asked_for_twice_is_one_step(clicks, waits):
     clicks.act("open_example", name="mixed-dtypes")
-    clicks.act("fix") if waits else actions.start(clicks.workbench, "fix", {})
+    clicks.act("fix") if waits else clicks.ask("act", action="fix", options={})
     clicks.act("fix")
     clicks.act("undo")
     assert clicks.screen["opened"]["undo"] is None
-
-
-def upload(clicks, *paths):
-    transfers = clicks.workbench.transfers
-    number = transfers.begin_upload([{"name": os.path.basename(path), "size": 0} for path in paths])
-    for index, path in enumerate(paths):
-        transfers.upload_piece(number, index, Path(path).read_bytes())
-    return clicks.act("open_upload", upload=number)
 
 
 def test_uploads_pair_by_name_and_only_with_the_half_that_came_just_before(clicks, tmp_path):
@@ -206,12 +211,12 @@ def test_uploads_pair_by_name_and_only_with_the_half_that_came_just_before(click
     shutil.copy(symbol, "deploy.json")
     shutil.copy(params, "weights.params")
     for first, second in [(symbol, params), (params, symbol)]:  # the second time, these names are taken
-        upload(clicks, first)
+        clicks.upload(first)
         assert None in clicks.screen["opened"]["files"]
-        upload(clicks, second)
+        clicks.upload(second)
         assert clicks.screen["opened"]["files"] == [symbol, params]
-    upload(clicks, "deploy.json")
-    (offer,) = upload(clicks, "weights.params")["candidates"]
+    clicks.upload("deploy.json")
+    (offer,) = clicks.upload("weights.params")["candidates"]
     assert clicks.screen["opened"]["files"] == [None, "weights.params"]
     clicks.act("open", path=offer["path"], params=offer["params"])
     assert clicks.screen["opened"]["files"] == ["deploy.json", "weights.params"]
@@ -227,9 +232,10 @@ def test_a_row_of_the_diff_or_the_plan_leads_to_its_own_node_where_names_repeat(
             name,
         )
     clicks.act("open", path="b")
-    clicks.act("diff", path="a", params="")
+    clicks.type(diff_path="a")
+    clicks.act("diff")
     assert clicks.table("diff")["nodes"] == [(1,)]
-    clicks.act("preview", dtype="float16", keep_io=False)
+    clicks.act("preview")
     assert clicks.table("plan")["nodes"] == [(0,), (1,), (2,)]
 
 
@@ -257,8 +263,8 @@ def test_the_code_runs_again_after_a_save_into_the_folder_that_was_opened(clicks
     write(tiny_model(), tmp_path)
     clicks.act("open", path=".")
     clicks.cast("float64")
-    clicks.act("save", prefix="wide.html")
-    clicks.act("report", prefix="wide.html")
+    clicks.save("wide.html")
+    clicks.act("report")
     assert {path.name for path in tmp_path.glob("wide*")} == {
         "wide.html",
         "wide-symbol.json",
@@ -275,7 +281,7 @@ def test_an_archive_of_several_checkpoints_is_surveyed(clicks, tmp_path):
     clicks.act("open", path=shutil.make_archive("models", "zip", "all"))
     survey = clicks.screen["survey"]
     assert survey["headline"] == "2 checkpoints: 2 ok"
-    clicks.act("open_row", survey=survey["number"], row=1)
+    clicks.open_row("wide-symbol.json")
     assert set(clicks.dtypes("parameters").values()) == {"float64"}
 
 
@@ -290,7 +296,7 @@ def test_a_cut_at_a_repeated_name_takes_the_clicked_node_and_moves_no_pin(clicks
     clicks.act("set_input", name="data", shape="2x3", dtype="")
     clicks.pin("fwd")
     clicks.pin("last")
-    clicks.act("start_at", shown=clicks.screen["opened"]["version"], node=[2])
+    clicks.act("start_at", version=clicks.screen["opened"]["version"], node=[2])
     nodes = clicks.workbench.history.current.model.graph.nodes
     assert [node.attrs["scalar"] for node in nodes if node.name == "fwd"] == ["3"]
     assert [pin["label"] for pin in clicks.screen["pins"]] == ["last"]

@@ -126,10 +126,18 @@ def test_saving_replaces_files_only_after_a_second_click(inspect, tmp_path):
     expect(screen.button("Replace")).to_have_count(0)
     screen.enter("Prefix", "model")
     expect(screen.button("Replace")).to_be_visible()
+    screen.field("Prefix").fill("another")
+    expect(screen.button("Replace")).to_have_count(0)
+    screen.enter("Prefix", "model")
+    expect(screen.button("Replace")).to_be_visible()
     assert (tmp_path / "model-0000.params").read_bytes() == before
     screen.click("Replace")
     expect(screen.notice).to_contain_text("Saved model-symbol.json")
     assert set(mxinspect.load(tmp_path / "model").parameters()["dtype"]) == {"float64"}
+    expect(screen.root).to_contain_text("Saved as model-symbol.json and model-0000.params.")
+    (tmp_path / "model-0000.params").unlink()
+    expect(screen.root).to_contain_text("Not saved yet")
+    expect(screen.notice).to_have_count(0)
     screen.field("Prefix").fill("model.HTML")
     screen.click("Write report")
     expect(screen.notice).to_contain_text("Wrote model.html")
@@ -311,6 +319,9 @@ def test_an_upload_over_the_limit_gets_a_message(inspect, tmp_path):
     screen.upload(tmp_path / "huge.params")
     expect(screen.notice).to_contain_text("huge.params: its 1.50 GiB is over the upload limit of 1.00 GiB")
     assert not (tmp_path / "uploads").exists()
+    screen.enter("Path", mxinspect.example("digits"))
+    expect(screen.verdict).to_be_visible()
+    expect(screen.notice).to_have_count(0)
 
 
 def test_a_cancelled_upload_leaves_nothing(inspect, tmp_path):
@@ -328,8 +339,12 @@ def test_a_reloaded_page_shows_the_current_state(inspect):
     screen = inspect(MIXED)
     screen.click("Fix")
     expect(screen.verdict).to_contain_text("No errors")
+    screen.enter("Input values", "pictures")
+    screen.enter("Pixel mean", "0.5")
     screen.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
     screen.page.reload()
+    expect(screen.field("Input values")).to_have_value("pictures")
+    expect(screen.field("Pixel mean")).to_have_value("0.5")
     expect(screen.verdict).to_contain_text("No errors")
     screen.click("Undo")
     expect(screen.verdict).to_contain_text("2 errors")

@@ -11,7 +11,7 @@ def test_pictures_are_run_saved_searched_on_and_reported(inspect, tmp_path):
     screen = inspect("mxinspect.example('overflow')")
     expect(screen.field("Pixel scale")).to_have_count(0)
     screen.enter("Input values", "digits")
-    expect(screen.field("Pixel scale")).to_have_value("1/255")
+    expect(screen.field("Pixel scale")).to_have_attribute("placeholder", "from the checkpoint")
     screen.tab("Forward")
     screen.click("Run forward test")
     cards = screen.root.locator(".mxi-picture")
@@ -24,6 +24,7 @@ def test_pictures_are_run_saved_searched_on_and_reported(inspect, tmp_path):
     assert first.shape == (12, 10)
 
     screen.enter("Pixel mean", "half")
+    expect(cards).to_have_count(0)
     screen.click("Run forward test")
     expect(screen.notice).to_contain_text("mean must be a number")
     expect(cards).to_have_count(0)

@@ -20,7 +20,7 @@ def pin(screen, name, operator):
     expect(screen.card(name)).to_contain_class("mxg-pinned")
 
 
-def test_pins_and_what_a_search_kept_outlast_casts_and_can_be_removed(inspect):
+def test_only_the_users_own_pins_outlast_casts_and_can_be_removed(inspect):
     screen = inspect("mxinspect.example('overflow')")
     screen.cast("float16")
     expect(screen.result).to_have_attribute("data-tone", "note")
@@ -33,8 +33,7 @@ def test_pins_and_what_a_search_kept_outlast_casts_and_can_be_removed(inspect):
     screen.tab("Precision")
     screen.click("Find the safe cast")
     expect(screen.result).to_contain_text("within the tolerance")
-    pins = screen.root.locator(".mxi-pin:visible")
-    expect(pins.filter(has_text="norm_square")).to_contain_text("by the search")
+    expect(screen.root.locator(".mxi-pin:visible .mxi-mono")).to_have_text(["conv2_fwd"])
     screen.tab("Nodes")
     screen.row("nodes", "logits_fwd").click()
     expect(screen.details.locator("h3")).to_have_text("logits_fwd")
@@ -44,14 +43,14 @@ def test_pins_and_what_a_search_kept_outlast_casts_and_can_be_removed(inspect):
     def after(name):
         return expect(screen.row("plan", name).locator(".mxi-dtype").last)
 
-    for name in ("logits_fwd", "conv2_fwd", "norm_square"):
+    for name in ("logits_fwd", "conv2_fwd"):
         after(name).to_have_text("float32")
 
     screen.click("Unpin logits_fwd")
     expect(screen.field("Pin")).to_have_value("")
     screen.click("Cast")
     after("logits_fwd").to_have_text("float16")
-    after("norm_square").to_have_text("float32")
+    after("conv2_fwd").to_have_text("float32")
 
 
 def test_half_a_checkpoint_is_not_green_and_its_other_half_is_offered(inspect, tmp_path):

@@ -7,6 +7,9 @@ const DTYPE = /^(b?f|u|i)(?:loat|p|int|nt)?(8|16|32|64)$/;
 /** @type {Record<string, string>} */
 const FAMILIES = { f: "float", bf: "bfloat", u: "uint", i: "int" };
 
+const ARRAY_KEY = /^(arg|aux):(.*)/;
+const OUTPUT_ENDING = /(?:_fwd)?(?:#\d+)?(?:_(?:state_|statecell_)?output\d*)?$/;
+
 const THOUSANDS = /(?<![\d,.])\d{1,3}(?:,\d{3})+(?!\d|,\d)/g;
 const TUPLE = /[([]\s*\d+(?:\s*,\s*\d+)*\s*,?\s*[)\]]/g;
 const TIMES = /(?<=[\d?]|\bn) ?[x×*] ?(?=[\d?])/g;
@@ -30,8 +33,26 @@ function dtypeSpellings(word) {
   return [word, dtype, letters + bits, ...(letters === "f" ? [`fp${bits}`] : [])];
 }
 
+/**
+ * A test for the node or array that a word names as MXNet and Cut do: fc1_output, fc1#2, arg:fc1_weight.
+ * @param {string} word @returns {((text: string) => boolean) | null}
+ */
+function tensorNameTest(word) {
+  const [, kind, key] = word.match(ARRAY_KEY) ?? [];
+  if (kind) {
+    const otherKind = kind === "arg" ? /^aux$/m : /^arg$/m; // a cell of the Parameters table
+    return (text) => text.includes(key) && !otherKind.test(text);
+  }
+  const name = word.replace(OUTPUT_ENDING, "");
+  if (!name || name === word) return null;
+  const whole = new RegExp(`(?<!\\w)${name.replace(/\W/g, "\\$&")}(?:_fwd)?(?!\\w)`);
+  return (text) => whole.test(text);
+}
+
 /** A test of a text in lower case. @param {string} word @returns {(text: string) => boolean} */
 function wordTest(word) {
+  const isNamed = tensorNameTest(word);
+  if (isNamed) return (text) => text.includes(word) || isNamed(text);
   const spellings = dtypeSpellings(word);
   if (spellings) {
     // Whole, so that float16 is not found in bfloat16, nor int8 in uint8.

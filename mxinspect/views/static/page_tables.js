@@ -10,7 +10,7 @@ function writtenValue(cell) {
 }
 
 /** @param {HTMLDetailsElement} section @param {((node: number[]) => void) | undefined} showNode */
-function enliven(section, showNode) {
+function makeSortable(section, showNode) {
   const [head, ...lines] = /** @type {HTMLTableElement} */ (section.querySelector("table")).rows;
   const nodes = lines.map((line) => line.dataset.node?.split(".").map(Number) ?? null);
   const links = lines.map((line) => line.querySelector("a"));
@@ -21,15 +21,15 @@ function enliven(section, showNode) {
   const table = sortableTable(section.dataset.table ?? "", picker, { keepsEmptyColumns: true, linkOf: (row) => links[row]?.getAttribute("href") });
   const columns = [...head.cells].map((cell) => cell.dataset.column ?? "");
   table.show({ columns, rows: lines.map((line) => [...line.cells].map(writtenValue)), nodes });
-  fill(/** @type {HTMLElement} */ (section.querySelector(".mxi-table")), table.parts);
+  fill(/** @type {HTMLElement} */ (section.querySelector(".mxi-table")), table.elements);
 }
 
 /** A closed table waits until it is opened. @param {(node: number[]) => void} [showNode] */
-export function enlivenTables(showNode) {
+export function makeTablesSortable(showNode) {
   for (const section of document.querySelectorAll("details[data-table]")) {
     if (!(section instanceof HTMLDetailsElement)) continue;
-    if (section.open) enliven(section, showNode);
+    if (section.open) makeSortable(section, showNode);
     // On the click, not on `toggle`, which comes after the browser has laid out every plain row.
-    else section.querySelector("summary")?.addEventListener("click", () => enliven(section, showNode), { once: true });
+    else section.querySelector("summary")?.addEventListener("click", () => makeSortable(section, showNode), { once: true });
   }
 }

@@ -1,28 +1,28 @@
 // @ts-check
 // Adds to the report a graph that pans and searches, and links to it. `mountGraph` comes from the bundle.
 import { counted, fill, h } from "./dom.js";
-import { enlivenTables } from "./page_tables.js";
+import { makeTablesSortable } from "./page_tables.js";
 
 /** @typedef {{name: string, node?: number[], nodes?: number[][]} | null} Selection */
 
 const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** @param {HTMLElement} still */
-function liveGraph(still) {
+/** @param {HTMLElement} staticGraph */
+function liveGraph(staticGraph) {
   const [canvas, panel] = [h("div"), h("aside", { hidden: true, "aria-label": "Selection" })];
   const graph = mountGraph(canvas, { onSelect: describe });
-  still.hidden = true;
-  still.after(h("div", { class: "live" }, canvas, panel));
+  staticGraph.hidden = true;
+  staticGraph.after(h("div", { class: "live" }, canvas, panel));
   graph.update(JSON.parse(byId("data").textContent ?? ""));
 
-  /** A node's details are those that its card in the still graph opens on. @param {Selection} selection */
+  /** A node's details are those that its card in the static graph opens on. @param {Selection} selection */
   function describe(selection) {
     const wasHidden = panel.hidden;
     panel.hidden = !selection;
     if (!selection) return;
     const { name, node, nodes = [] } = selection;
     const block = () => h("div", { class: "about" }, h("h3", {}, name), h("p", {}, `${counted(nodes.length, "operator")}. Double-click a block to open or close it.`));
-    const details = node ? still.querySelector(`[data-about~="${node.join(".")}"]`)?.cloneNode(true) : block();
+    const details = node ? staticGraph.querySelector(`[data-about~="${node.join(".")}"]`)?.cloneNode(true) : block();
     fill(panel, h("button", { type: "button", "aria-label": "Deselect", onclick: () => select(null) }, "×"), details);
     if (wasHidden && node) graph.select(node); // the panel may have taken the room where the node was
   }
@@ -39,9 +39,9 @@ function liveGraph(still) {
   };
 }
 
-const still = document.querySelector(".still");
-const showInGraph = still instanceof HTMLElement ? liveGraph(still) : undefined;
-enlivenTables(showInGraph);
+const staticGraph = document.querySelector(".static-graph");
+const showInGraph = staticGraph instanceof HTMLElement ? liveGraph(staticGraph) : undefined;
+makeTablesSortable(showInGraph);
 for (const finding of document.querySelectorAll(".finding[data-node]")) {
   const onclick = () => showInGraph?.((finding.getAttribute("data-node") ?? "").split(".").map(Number));
   finding.querySelector("h3")?.append(h("button", { type: "button", onclick }, "Show in the graph"));

@@ -5,7 +5,7 @@ import { breakable, dtypeChip, numberText, textField } from "./elements.js";
 import { matcher } from "./matching.js";
 
 /** @typedef {string | number | null} Cell */
-/** @typedef {{columns: string[], rows: Cell[][], nodes: (number[] | null)[], related?: (number[] | null)[]}} Table */
+/** @typedef {{columns: string[], rows: Cell[][], nodes: (number[] | null)[], related?: (number[] | null)[], ranks?: Record<string, number[]>}} Table */
 /** @typedef {{name: string, index: number, numeric: boolean, width: number | null, isEmpty: boolean}} Column */
 
 const ROW_HEIGHT = 26;
@@ -88,7 +88,7 @@ export function sortableTable(name, picker, { tool, keepsEmptyColumns, linkOf } 
     if (isFiltered && !searchable.length) searchable = table.rows.map((row) => rowText(row, columns));
     order = [...table.rows.keys()].filter((index) => matches(searchable[index]));
     if (sorting.column >= 0) {
-      const cells = table.rows.map((row) => row[sorting.column]);
+      const cells = table.ranks?.[table.columns[sorting.column]] ?? table.rows.map((row) => row[sorting.column]);
       order.sort((a, b) => Number(cells[a] == null) - Number(cells[b] == null) || sorting.sign * compareCells(cells[a], cells[b]));
     }
     const total = counted(table.rows.length, "row");
@@ -143,7 +143,7 @@ export function sortableTable(name, picker, { tool, keepsEmptyColumns, linkOf } 
   }
 
   return {
-    parts: [h("div.row", {}, filter, count, tool), scroller],
+    elements: [h("div.row", {}, filter, count, tool), scroller],
     /** The rows as filtered and sorted. */
     order: () => order,
     revealMarked,

@@ -5,31 +5,37 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from mxinspect.errors import MxinspectError, WouldReplace
+from mxinspect.errors import Cancelled, MxinspectError, WouldReplace
 from mxinspect.text import listed
 from mxinspect.widgets.actions.changing import Changing
 from mxinspect.widgets.actions.opening import Opening
 from mxinspect.widgets.actions.proving import Proving
 from mxinspect.widgets.actions.writing import Writing
-from mxinspect.widgets.workbench import Workbench
+from mxinspect.widgets.workbench import Workbench, described
 
 
 class Actions(Opening, Changing, Proving, Writing):
     def carry_out(self, action: str, options: dict[str, Any]) -> None:
-        """Files that are in the way lead to a question, and paths that are nowhere to the places tried."""
-        misses = self.finder.misses
+        """Whatever ends the action goes on the screen, because a thread has nowhere else to report it."""
         try:
+            self.workbench.dismiss()
+            self.workbench.check_disk()
             getattr(self, action)(**options)
+            self.workbench.check_disk()
+        except Cancelled:
+            self.workbench.tell("note", "Cancelled.")
         except WouldReplace as error:
+            self.origin.add_files(error.paths)
             question = f"This would replace {listed(error.paths)}. {error.consequence}".strip()
-            self.workbench.tell("warning", question, replace={"action": action, "options": options})
-        except MxinspectError as error:
-            if not misses:
-                raise
-            self.workbench.tell("error", " ".join([f"{str(error).rstrip('.')}.", *misses]))
+            self._tell("warning", question, replace=action)
+        except Exception as error:
+            said = described(error)
+            if isinstance(error, MxinspectError) and self.finder.misses:
+                said["text"] = " ".join([f"{said['text'].rstrip('.')}.", *self.finder.misses])
+            self._tell("error", **said)
 
 
-# What each says while it runs. Those that say nothing are quick.
+# The progress label of each action. The quick ones have none.
 LABELS: dict[Callable[..., None], str | None] = {
     Actions.open: "Opening",
     Actions.open_example: "Opening",
@@ -39,6 +45,8 @@ LABELS: dict[Callable[..., None], str | None] = {
     Actions.survey: "Surveying",
     Actions.back_to_survey: None,
     Actions.go_back: None,
+    Actions.resume: None,
+    Actions.use_values: None,
     Actions.undo: None,
     Actions.redo: None,
     Actions.set_input: None,
@@ -60,14 +68,27 @@ LABELS: dict[Callable[..., None], str | None] = {
     Actions.save: "Saving",
     Actions.report: "Writing the report",
     Actions.export: "Exporting",
+    Actions.verify: "Verifying",
     Actions.download: "Packing",
     Actions.download_export: "Packing",
 }
 
 
 def start(workbench: Workbench, action: str, options: dict[str, Any]) -> None:
-    workbench.start(
+    workbench.follow_working_folder()
+    settings = workbench.settings.values
+    workbench.tasks.start(
         LABELS[getattr(Actions, action)],
-        lambda progress: Actions(workbench, progress).carry_out(action, options),
-        (action, options),
+        lambda progress: Actions(workbench, progress, settings).carry_out(action, options),
+        (action, options, settings),
     )
+
+
+def replace(workbench: Workbench) -> None:
+    """Answers the question on screen, but only if its names, settings and files are still the same."""
+    workbench.check_disk()
+    if action := workbench.notice and workbench.notice.shown.get("replace"):
+        workbench.dismiss()
+        start(workbench, action, {"overwrite": True})
+    else:
+        workbench.tell("note", "Nothing was replaced: the name or the files have changed since the question.")

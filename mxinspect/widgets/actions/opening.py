@@ -6,14 +6,17 @@ import os
 from contextlib import nullcontext
 from typing import Any
 
-from mxinspect import formats
+from mxinspect import formats, inference
 from mxinspect.checkpoint import Checkpoint
 from mxinspect.errors import UnreadableFile, WrongCall
 from mxinspect.formats.pictures import are_pictures
+from mxinspect.text import listed
 from mxinspect.widgets import folders, paths
 from mxinspect.widgets.actions.click import PACKAGE, Click
 from mxinspect.widgets.calls import Call, Named
-from mxinspect.widgets.history import Snapshot
+from mxinspect.widgets.history import Snapshot, Source
+from mxinspect.widgets.origin import Origin
+from mxinspect.widgets.script import Script
 from mxinspect.widgets.surveys import Survey
 
 
@@ -26,50 +29,53 @@ class Opening(Click):
             return self._start_survey(path)
         self._load(path, params, inputs=inputs)
         if params and self.finder.misses:  # the graph has opened alone
-            self.workbench.tell("error", " ".join(["The params file was not found.", *self.finder.misses]))
+            self._tell("error", " ".join(["The params file was not found.", *self.finder.misses]))
         elif params and (namesake := paths.namesake(params, path)):
             offer = {"label": f"Open with {namesake}", "path": path, "params": namesake}
             said = f"This is the {params} in the working folder. Another lies beside the graph."
-            self.workbench.tell("warning", said, candidates=[offer])
+            self._tell("warning", said, candidates=[offer])
 
     def _start_survey(self, path: str) -> None:
         if not (self.workbench.history.current or self.workbench.survey):
-            self.workbench.clear({"path": path, "isSurveying": True})
+            self.workbench.clear(path=path, isSurveying=True)
+        from mxinspect.widgets import actions
+
         # A task of its own, so that a cell that opens a large tree ends at once, and Cancel can be heard.
-        self.workbench.start(
-            "Surveying", lambda progress: Opening(self.workbench, progress).survey(path), ("survey", path)
-        )
+        actions.start(self.workbench, "survey", {"path": path})
 
     def _is_tree(self, path: str) -> bool:
-        with self.workbench.opening({"path": path}):
+        with self.workbench.opening(path):
             # An archive would be unpacked twice. Opening it tells whether it holds several.
             return os.path.isdir(os.path.expanduser(path)) and formats.is_tree(path, self.progress)
 
     def _load(
-        self, path: Any, params: str | None = None, epoch: int | None = None, inputs: Any = None
+        self,
+        path: Any,
+        params: str | None = None,
+        epoch: int | None = None,
+        inputs: Any = None,
+        stem: str = "",
     ) -> None:
         """`path` is text, or a Named that holds it."""
-        source = {"path": path.value if isinstance(path, Named) else path, "params": params}
+        text = path.value if isinstance(path, Named) else path
         call = Call(PACKAGE, "load", path, params=params, inputs=inputs, epoch=epoch)
         try:
-            with self.workbench.opening(source):
+            with self.workbench.opening(text, params):
                 checkpoint = call.make()
-                self.progress.report()
-                if os.path.isdir(source["path"]):  # a Save into it would make the folder's name ambiguous
+                if os.path.isdir(text):  # a Save into it would make the folder's name ambiguous
                     call = _loading(checkpoint, inputs)
-                code = ["import mxinspect", "", f"ckpt = opened = {call}"]
-                self.workbench.push(Snapshot(checkpoint, "opening this checkpoint", code, source, checkpoint))
+                code = Script().then("import mxinspect", "", f"ckpt = opened = {call}")
+                source = Source(checkpoint, text, params, stem)
+                self._push(Snapshot(checkpoint, "opening this checkpoint", code, source))
         except UnreadableFile as error:
             if error.code != "file-ambiguous":
                 raise
-            if not params and formats.may_hold_several(source["path"]):
-                return self._start_survey(source["path"])
-            return self.workbench.tell("error", str(error), candidates=folders.candidates(source["path"]))
-        for doubt in self.step.model.unreadable:
+            if not params and formats.may_hold_several(text):
+                return self._start_survey(text)
+            return self._tell("error", str(error), candidates=folders.candidates(text))
+        for doubt in self.snapshot.model.unreadable:
             if doubt.code == "file-ambiguous":
-                self.workbench.tell(
-                    "note", "Which pair did you mean?", candidates=folders.candidates(doubt.path)
-                )
+                self._tell("note", "Which pair did you mean?", candidates=folders.candidates(doubt.path))
 
     def adopt(self, checkpoint: Checkpoint, inputs: Any) -> None:
         """Start from a Checkpoint that the notebook made."""
@@ -79,51 +85,75 @@ class Opening(Click):
             start = call = Call(given, "with_inputs", inputs)
             checkpoint = call.make()
         first = "# First name the Checkpoint that the Inspector was given: opened = ..."
-        step = Snapshot(checkpoint, "", ["import mxinspect", "", first, f"ckpt = {start}"], {}, checkpoint)
-        step.pins = step.model.pins
-        self.workbench.push(step)
+        code = Script().then("import mxinspect", "", first, f"ckpt = {start}")
+        snapshot = Snapshot(checkpoint, "", code, Source(checkpoint))
+        snapshot.pins = tuple(pin for pin in snapshot.model.pins if not pin.is_measured)
+        self._push(snapshot)
 
     def open_example(self, name: str) -> None:
         self._load(Call(PACKAGE, "example", name).named())
 
     def open_epoch(self, epoch: int) -> None:
-        self._load(self.step.model.name, epoch=epoch)
+        source = self.snapshot.source
+        self._load(source.located(self.snapshot.model.name), epoch=epoch, stem=source.stem)
 
     def open_upload(self, upload: int) -> None:
         before = self.workbench.history.current
-        came = self.workbench.transfers.finish_upload(upload)
-        values = [path for path in came if path.lower().endswith(".npz")]
-        pictures = [path for path in came if are_pictures(path)]
+        uploaded = self.workbench.transfers.finish_upload(upload)
+        values = [path for path in uploaded if path.lower().endswith(".npz")]
+        pictures = [path for path in uploaded if are_pictures(path)]
         # Whichever of a pair is the graph goes first. More files than two are left to the rules of pairing.
         files = sorted(
-            set(came) - {*values, *pictures}, key=lambda path: (not path.lower().endswith(".json"), path)
+            set(uploaded) - {*values, *pictures}, key=lambda path: (not path.lower().endswith(".json"), path)
         )
         if len(files) == 2 and [path.lower().endswith(".json") for path in files] == [True, False]:
             self._load(files[0], files[1])
         elif files:
             self.open(files[0] if len(files) == 1 else os.path.dirname(files[0]))
-        if values := values or (pictures if len(pictures) < 2 else [os.path.dirname(pictures[0])]):
-            self.workbench.tell("ok", f"Runs now take their inputs from {values[0]}.", values=values[0])
-        elif before and (offers := folders.completions(self.step.model, before.model)):
-            self.workbench.tell(
-                "note", "This is half of a checkpoint. Is the rest what was open?", candidates=offers
-            )
+        if len(pictures) > 1:
+            pictures = [os.path.dirname(pictures[0])]
+        if values or pictures:
+            self.use_values([*pictures, *values])
+        elif before and (offers := folders.completions(self.snapshot, before)):
+            self._tell("note", "This is half of a checkpoint. Is the rest what was open?", candidates=offers)
+
+    def use_values(self, files: list[str]) -> None:
+        """Put each file under "Run on" or under "Labels", by what it holds."""
+        current = self.workbench.history.current
+        labels = [path for path in files if not are_pictures(path) and _holds_labels(path, current)]
+        inputs = [path for path in files if path not in labels]
+        chosen = {name: found[0] for name, found in (("inputs", inputs), ("labels", labels)) if found}
+        self.workbench.edit(chosen)
+        said = [f"Runs now take their {name} from {path}." for name, path in chosen.items()]
+        if unused := [*inputs[1:], *labels[1:]]:
+            said.append(f"Not used: {listed(unused)}.")
+        self.workbench.tell("warning" if unused else "ok", " ".join(said), Origin(chosen))
 
     def survey(self, path: str, forward: bool = False) -> None:
         from mxinspect import fleet
 
         last = self.workbench.survey
         # If asking again fails or is cancelled, the table that is on screen is still true of its time.
-        with nullcontext() if last and last.path == path else self.workbench.opening({"path": path}):
+        with nullcontext() if last and last.path == path else self.workbench.opening(path):
             rows = fleet.survey_rows(path, forward=forward, progress=self.progress)
-        self.workbench.survey = Survey(path, rows, Call(PACKAGE, "survey", path, forward=forward))
+        self.workbench.survey = Survey(path, rows, forward)
         self.workbench.show_survey()
 
     def open_row(self, survey: int, row: int) -> None:
+        """A row that has been changed opens with its changes, as long as its files are the same."""
         shown = self.workbench.survey
         if shown is None or shown.number != survey:
             raise WrongCall("The folder has been surveyed again since that click.")
-        self._load(shown.rows[row].path, shown.rows[row].params)
+        if changed := shown.changes(self.workbench.history.latest_of_each_source()).get(row):
+            changed.source.origin.check_files()
+            if not changed.source.origin.changed_files:
+                return self.resume(changed.version)
+        self._load(*shown.files(row), stem=shown.stem(row))
+
+    def resume(self, version: int) -> None:
+        if snapshot := self.workbench.history.find(version):
+            self.workbench.history.resume(snapshot.source)
+        self.workbench.show_current()
 
     def back_to_survey(self) -> None:
         self.workbench.show_survey()
@@ -138,6 +168,16 @@ class Opening(Click):
     def redo(self) -> None:
         self.workbench.history.redo()
         self.workbench.show_current()
+
+
+def _holds_labels(path: str, snapshot: Snapshot | None) -> bool:
+    """Whether an .npz file has nothing for the model's data inputs, and only labels by name or by shape."""
+    inputs = inference.infer(snapshot.model).inputs if snapshot and snapshot.model.graph else ()
+    data = {each.name for each in inputs if each.role == "data"}
+    return all(
+        name not in data and ("label" in name.lower() or (array.ndim == 1 and not (array % 1).any()))
+        for name, array in formats.read_inputs(path).items()
+    )
 
 
 def _loading(checkpoint: Checkpoint, inputs: Any) -> Call:

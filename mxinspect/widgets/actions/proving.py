@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+import os
 
 from mxinspect.errors import RunFailed, WrongCall
 from mxinspect.model import Array
@@ -13,41 +13,67 @@ from mxinspect.widgets.calls import Call, Named
 
 
 class Proving(Click):
-    def forward(self, **conditions: Any) -> None:
-        step = self.step
-        self.workbench.put(step, values=None)  # they were of the last run
-        with self.workbench.replacing(step, "forward"):
-            call = Call(step.ckpt, "forward", **self._conditions(**conditions))
-            step.results["forward"] = result = call.make(self.progress)
-        fed = [f"The inputs came from {conditions['inputs']}."] * bool(conditions["inputs"])
-        self.workbench.put(step, f"forward = {call}", "print(forward)", forward=screen.forward(result, fed))
+    def forward(self) -> None:
+        snapshot = self.snapshot
+        self.workbench.put(snapshot, values=None)  # they were of the last run
+        with self.workbench.replacing(snapshot, "forward"):
+            call = Call(snapshot.ckpt, "forward", inputs=self._inputs(), **self._device())
+            found = call.make(self.progress)
+        result = self._result(screen.forward(found, self._setting("inputs")), found)
+        self.workbench.put(snapshot, f"forward = {call}", "print(forward)", forward=result)
 
-    def show_values(self, shown: int, node: list[int]) -> None:
+    def show_values(self, version: int, node: list[int]) -> None:
         """Of one node, on the inputs and the engine of the forward test."""
-        step, name = self.step, self._name_of(shown, node)
-        if not (forward := step.results.get("forward")):
+        snapshot, name = self.snapshot, self._node_name(version, node)
+        if not (forward := self._earlier("forward")):
             raise WrongCall("Run the forward test first.")
-        with self.workbench.replacing(step, "values"):
-            fed = Call(step.ckpt, "with_inputs", Named("forward.inputs", forward.inputs))
+        with self.workbench.replacing(snapshot, "values"):
+            fed = Call(snapshot.ckpt, "with_inputs", Named("forward.inputs", forward.inputs))
             ended = Call(fed.named(), "cut", outputs=[name])
             call = Call(ended.named(), "forward", engine=forward.engine, device=forward.device)
-            result = call.make(self.progress)
-            if not result.outputs:
-                raise RunFailed(result.failure)
-        step.activations = tuple(map(Array.of, result.names, result.outputs))
-        self.workbench.put(step, f"print({call})", values={"node": node, "outputs": len(result.outputs)})
-
-    def diff(self, path: str, params: str) -> None:
-        """With `params` alone, the other side is the graph that was opened, with those arrays."""
-        step, other = self.step, Named("opened", self.step.opened)
-        with self.workbench.replacing(step, "diff"):
-            if path or params:
-                path = self.finder.find(path) or step.model.name
-                other = Call(
-                    PACKAGE, "load", path, params=self.finder.find(params, beside=path) or None
-                ).named()
-            call = Call(PACKAGE, "diff", other, step.ckpt)
             found = call.make(self.progress)
-        rows = found.changes
-        step.tables["diff"] = Table(found.columns, [row[:-1] for row in rows], [row.node for row in rows])
-        self.workbench.put(step, f"print({call})", diff=screen.sheet(found, rows=()))
+            if not found.outputs:
+                raise RunFailed(found.failure)
+        arrays = tuple(map(Array.of, found.names, found.outputs))
+        result = self._result({"node": node, "outputs": len(arrays)}, arrays)
+        self.workbench.put(snapshot, f"print({call})", values=result)
+
+    def verify(self) -> None:
+        snapshot = self.snapshot
+        with self.workbench.replacing(snapshot, "verification"):
+            if not (path := self._file("verify_path")):
+                raise WrongCall("Name the ONNX file, or the folder with model.py, to verify.")
+            if os.path.isdir(path):
+                self.origin.add_files(entry.path for entry in os.scandir(path) if entry.is_file())
+            options = {**self._labelled_inputs(), "tolerance": self._number("export_tolerance")}
+            call = Call(snapshot.ckpt, "verify", path, **options)
+            found = call.make(self.progress)
+        self.origin.add_files(found.sources)
+        result = self._result(screen.sheet(found, code=str(call)))
+        self.workbench.put(snapshot, f"print({call})", verification=result)
+
+    def diff(self) -> None:
+        snapshot = self.snapshot
+        with self.workbench.replacing(snapshot, "diff"):
+            call = Call(PACKAGE, "diff", self._other_checkpoint(), snapshot.ckpt)
+            found = call.make(self.progress)
+        table = Table(found.columns, [x[:-1] for x in found.changes], [x.node for x in found.changes])
+        result = self._result(screen.sheet(found, rows=()), table=table)
+        self.workbench.put(snapshot, f"print({call})", diff=result)
+
+    def _other_checkpoint(self) -> Named:
+        """With only a params file or an epoch typed, it has the graph that was opened, if there is one."""
+        source, model = self.snapshot.source, self.snapshot.model
+        typed_path, typed_params = self._file("diff_path"), self._setting("diff_params")
+        if not (typed_path or typed_params):
+            return Named("opened", source.checkpoint)
+        path = typed_path or source.located(model.name)
+        if typed_params.isdecimal() and not os.path.isfile(typed_params):
+            call = Call(PACKAGE, "load", path, epoch=int(typed_params))
+        elif typed_path or model.symbol_path:
+            call = Call(PACKAGE, "load", path, params=self._file("diff_params", beside=path) or None)
+        else:
+            call = Call(PACKAGE, "load", self._file("diff_params", beside=path))
+        other = call.named()
+        self.origin.add_files(other.value.check(quick=True).model.sources)
+        return other

@@ -9,77 +9,80 @@ import os
 from typing import Any
 
 from mxinspect.errors import WrongCall
-from mxinspect.formats.files import File
 from mxinspect.text import listed
 from mxinspect.widgets import paths, screen
-from mxinspect.widgets.actions.click import Click
+from mxinspect.widgets.actions.click import FALSE, Click
 from mxinspect.widgets.calls import Call, Named
+from mxinspect.widgets.origin import Origin
 
 
 class Writing(Click):
-    def save(self, prefix: str, overwrite: bool = False) -> None:
-        step = self.step
-        call = Call(step.ckpt, "save", paths.stem(prefix), overwrite=overwrite)
+    def save(self, overwrite: bool = False) -> None:
+        snapshot = self.snapshot
+        call = Call(snapshot.ckpt, "save", paths.stem(self._path("prefix")), overwrite=overwrite)
         saved = call.make(self.progress)
-        step.written = tuple(map(File, saved))
-        self.workbench.put(step, call.overwriting())
-        self.workbench.show_current()
-        self.workbench.tell(
+        snapshot.saved = Origin.of_files(saved)
+        self.origin.include(snapshot.saved)
+        self.workbench.put(snapshot, call.overwriting())
+        self._tell(
             "warning" if saved.cautions else "ok", " ".join([f"Saved {listed(saved)}.", *saved.cautions])
         )
 
-    def report(self, prefix: str, overwrite: bool = False) -> None:
+    def report(self, overwrite: bool = False) -> None:
         """With the results that are on screen."""
-        results = self.step.results
+        results = {name: found for name in ("forward", "comparison") if (found := self._earlier(name))}
         evidence = Named(f"[{', '.join(results)}]", list(results.values())) if results else None
-        call = Call(
-            self.step.ckpt, "report", f"{paths.stem(prefix)}.html", overwrite=overwrite, evidence=evidence
-        )
+        path = f"{paths.stem(self._path('prefix'))}.html"
+        call = Call(self.snapshot.ckpt, "report", path, overwrite=overwrite, evidence=evidence)
         self._write(call, "It holds no weights.")
 
-    def save_outputs(self, prefix: str, overwrite: bool = False) -> None:
-        if "forward" not in self.step.results:
+    def save_outputs(self, overwrite: bool = False) -> None:
+        if not (forward := self._earlier("forward")):
             raise WrongCall("Run the forward test first.")
-        result = Named("forward", self.step.results["forward"])
-        path = f"{paths.unquoted(prefix).removesuffix('.npz') or 'outputs'}.npz"
-        self._write(Call(result, "save", path, overwrite=overwrite), "It holds output0, output1 and so on.")
+        path = f"{paths.unquoted(self._path('outputs_file')).removesuffix('.npz') or 'outputs'}.npz"
+        call = Call(Named("forward", forward), "save", path, overwrite=overwrite)
+        self._write(call, "It holds output0, output1 and so on.")
 
     def _write(self, call: Call, about: str) -> None:
         path = call.make()
-        self.workbench.put(self.step, call.overwriting())
-        self.workbench.tell("ok", f"Wrote {path}. {about}")
+        self.origin.add_files([path])
+        self.workbench.put(self.snapshot, call.overwriting())
+        self._tell("ok", f"Wrote {path}. {about}")
 
-    def export(
-        self, target: str, to: str, opset: int | None, prove: bool, overwrite: bool = False, **values: Any
-    ) -> None:
-        """`values` say what the proof runs on."""
-        step, target = self.step, paths.unquoted(target)
-        with self.workbench.replacing(step, "export"):
-            fed = self._values(**values)
-            owner = Call(step.ckpt, "with_inputs", fed).named() if fed else step.ckpt
-            unproved = None if prove else Named("False", False)
-            call = Call(owner, "export", target, to=to, opset=opset, prove=unproved, overwrite=overwrite)
-            result = call.make(self.progress)
-        step.exported = tuple(map(File, result.files))
+    def export(self, overwrite: bool = False) -> None:
+        snapshot, to = self.snapshot, self._setting("export_format")
+        target = paths.unquoted(self._path("export_target"))
+        with self.workbench.replacing(snapshot, "export"):
+            options = self._export_options(to)
+            fed = options.pop("inputs", None)
+            options.pop("labels", None)
+            owner = Call(snapshot.ckpt, "with_inputs", fed).named() if fed else snapshot.ckpt
+            call = Call(owner, "export", target, to=to, **options, overwrite=overwrite)
+            found = call.make(self.progress)
+        self.origin.add_files(found.files)
         name = os.path.basename(os.path.abspath(target))
-        part = screen.sheet(result, to=to, name=name, files=result.files, code=str(call), asked=values)
-        self.workbench.put(step, f"print({call.overwriting()})", export=part)
-        self.workbench.show_current()
+        shown = screen.sheet(found, name=name, files=found.files, code=str(call))
+        self.workbench.put(snapshot, f"print({call.overwriting()})", export=self._result(shown, shown))
 
-    def download(self, prefix: str, view: str) -> None:
-        name = os.path.basename(paths.stem(prefix)) or "model"
-        self._send(self.workbench.transfers.pack(self.step.checkpoint, name, self.progress), view)
+    def _export_options(self, to: str) -> dict[str, Any]:
+        """Only those whose fields are shown for this format."""
+        if to == "safetensors":
+            return {}
+        options = {"opset": self._number("opset", int)} if to == "onnx" else {}
+        if not self._setting("prove_export"):
+            return {**options, "inputs": self._inputs(), "prove": FALSE}
+        return {**options, **self._labelled_inputs(), "tolerance": self._number("export_tolerance")}
+
+    def download(self, view: str) -> None:
+        name = os.path.basename(paths.stem(self._setting("prefix"))) or "model"
+        self._send(self.workbench.transfers.pack(self.snapshot.checkpoint, name, self.progress), view)
 
     def download_export(self, view: str) -> None:
-        files = self.step.exported
-        if not (files and self.step.is_exported and self.step.parts["export"]):
-            self.workbench.show_current()
+        export = self._earlier("export")
+        if not (export and export["files"]):
             raise WrongCall("The exported files have been changed or removed since. Export again.")
-        name = self.step.parts["export"]["name"]
-        self._send(self.workbench.transfers.copy([file.path for file in files], name, self.progress), view)
+        self._send(self.workbench.transfers.copy(export["files"], export["name"], self.progress), view)
 
     def _send(self, packed: dict[str, Any], view: str) -> None:
         """Only the view that asked fetches the file."""
-        self.workbench.tell(
-            "ok", f"{packed['name']} goes to your browser's downloads.", download=packed, view=view
-        )
+        self._tell("ok", f"{packed['name']} goes to your browser's downloads.", download=packed, view=view)

@@ -30,7 +30,7 @@ export function arraySection(app, request, index, standsAlone = false) {
     );
   }
 
-  draw(app.settings.dtype);
+  draw(app.settings.get("dtype"));
   return element;
 }
 
@@ -43,7 +43,7 @@ export function outputValues(app, node) {
     return [sections, hint(`On the ${kernel.get("forward")?.pictures.length ? "first batch" : "inputs"} of the forward test.`)];
   }
   if (!kernel.get("forward")?.wasFed) return hint("To see its values, run a ", textButton("forward test", () => app.showTab("Forward")), ".");
-  const place = { shown: kernel.get("opened").version, node };
+  const place = { version: kernel.get("opened").version, node };
   const title = "Runs the graph as far as this node, on the inputs of the forward test";
   return h("div.node-actions", {}, taskButton("Show its values", () => kernel.act("show_values", place), { title }));
 }

@@ -5,44 +5,53 @@ import { button, hint, labelled, taskButton, textButton } from "../../views/stat
 import { keepIoBox, resultHead, targetMenu } from "./controls.js";
 import { kernelTable } from "./kernel_table.js";
 import { pinList } from "./pins.js";
+import { settingBox } from "./settings.js";
 
 export function castPanel(app) {
   const { kernel } = app;
   const result = h("div.stack");
   const steps = kernelTable(app, "plan", () => "This checkpoint has nothing to cast.");
+  let isPreviewing = Boolean(kernel.get("plan")?.preview);
   const preview = () => {
+    isPreviewing = true;
     app.paint("preview");
-    kernel.act("preview", app.castOptions());
+    kernel.act("preview");
+  };
+  const cast = () => {
+    isPreviewing = false;
+    kernel.act("cast");
   };
   const controls = h(
     "div.row",
     {},
     labelled("Cast to", targetMenu(app)),
     keepIoBox(app),
+    settingBox(app, "prove_cast", "Prove it", "Without it nothing is run, and a layer that overflows goes unnoticed"),
     h("span.grow"),
     taskButton("Preview", preview),
-    taskButton("Cast", () => kernel.act("cast", app.castOptions()), { primary: true }),
+    taskButton("Cast", cast, { primary: true }),
   );
 
-  function drawPlan(plan) {
+  kernel.watch(["plan"], (plan) => {
     if (!plan) {
-      const proof = textButton("Precision", () => app.showTab("Precision"));
-      const advice = "Preview shows the plan on the graph. Select a node or a block there to pin it to a dtype. ";
-      return fill(result, hint(advice, proof, " finds a cast that meets a tolerance."));
+      const precision = textButton("Precision", () => app.showTab("Precision"));
+      const proof = "Cast runs the model on the values under “Run on”, and keeps wide the layers that would spoil its outputs. ";
+      const advice = "Preview runs nothing, and shows the plain cast on the graph. Select a node or a block there to pin it to a dtype. ";
+      return fill(result, hint(proof, advice, precision, " takes a tolerance of your own."));
     }
     fill(result, resultHead(app, plan), steps.element);
     steps.load();
-  }
+  });
 
-  kernel.watch(["plan"], drawPlan);
-  // A preview on the graph must not lag behind the options.
+  // The kernel takes a preview away when its options change, so ask for the next one.
   let previewed = null;
   const follow = () => {
-    const options = JSON.stringify([app.castOptions(), kernel.get("pins")?.map(({ label, dtype }) => label + dtype)]);
-    if (previewed && options !== previewed && kernel.get("plan")?.preview) kernel.act("preview", app.castOptions());
+    const options = JSON.stringify([app.settings.get("dtype"), app.settings.get("keep_io"), kernel.get("pins")]);
+    if (isPreviewing && previewed && options !== previewed) kernel.act("preview");
     previewed = options;
   };
-  app.onSettings(follow);
+  kernel.watch(["opened"], () => previewed && (isPreviewing = false));
+  app.settings.watch(follow);
   kernel.watch(["pins"], follow);
 
   const about = "This graph has int8 or fused operators. Dequantizing writes them as plain float ones, which any MXNet runs and which can be cast.";

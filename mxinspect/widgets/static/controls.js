@@ -2,39 +2,37 @@
 
 import { fill, h } from "../../views/static/dom.js";
 import { FLOAT_DTYPES, dtypeChip, labelled, menu, numberText, textButton } from "../../views/static/elements.js";
+import { settingBox, settingField } from "./settings.js";
 import { toneMark } from "./verdict.js";
 
-export function targetMenu(app) {
-  const select = menu("Target dtype", FLOAT_DTYPES, null, (dtype) => app.changeSettings({ dtype }));
-  app.onSettings(({ dtype }) => (select.value = dtype));
-  return select;
+export const targetMenu = (app) => app.settings.bind("dtype", menu("Target dtype", FLOAT_DTYPES, null));
+
+export const keepIoBox = (app) => settingBox(app, "keep_io", "Keep inputs and outputs in float32");
+
+export function toleranceField(app, name) {
+  const title = "The largest error allowed in an output: max|got − reference| / max|reference|. The default depends on the dtype";
+  return settingField(app, name, "Tolerance", { placeholder: "default", class: "mxi-tolerance", title });
 }
 
-export function keepIoBox(app) {
-  const box = h("input", { type: "checkbox", onchange: () => app.changeSettings({ keepIo: box.checked }) });
-  app.onSettings(({ keepIo }) => (box.checked = keepIo));
-  return labelled(box, "Keep inputs and outputs in float32");
-}
-
-/** The engines and devices that are there. Finding them starts the frameworks, so `find()` waits for need. */
+/** The engines and devices that are there. Finding them starts the frameworks, so it waits until a tab needs them. */
 export function deviceMenu(app) {
   const element = h("span");
   const key = ({ engine, device }) => `${engine} ${device}`;
-  const choose = (value) => app.changeSettings({ place: value });
+  const choose = (value) => app.settings.change({ device: value });
 
   function draw() {
     const choices = app.kernel.get("choices");
     const usable = choices?.filter((choice) => !choice.unavailable) ?? [];
     const options = [
-      { value: " ", label: "the best device there is" },
+      { value: "", label: "the best device there is" },
       ...usable.map((choice) => ({ value: key(choice), label: choice.label })),
       ...(choices ? [] : [{ value: "?", label: "Looking for devices…", disabled: true }]),
     ];
-    fill(element, labelled("on", menu("Engine and device", options, app.settings.place, choose)));
+    fill(element, labelled("on", menu("Engine and device", options, app.settings.get("device"), choose)));
   }
 
   app.kernel.watch(["choices"], draw);
-  app.onSettings(({ place }) => (element.querySelector("select").value = place));
+  app.settings.watch(({ device }) => (element.querySelector("select").value = device));
   return element;
 }
 

@@ -24,7 +24,7 @@ export function cutPanel(app) {
 
 /** @param {App} app @param {number[]} node */
 export function cutButtons({ kernel }, node) {
-  const place = { shown: kernel.get("opened").version, node };
+  const place = { version: kernel.get("opened").version, node };
   return h(
     "div.row.node-actions",
     {},

@@ -1,8 +1,9 @@
 // @ts-check
 // The Forward tab: one run, its outputs, and what it makes of each picture.
 import { fill, h } from "../../views/static/dom.js";
-import { hint, taskButton, textField } from "../../views/static/elements.js";
+import { hint, taskButton } from "../../views/static/elements.js";
 import { deviceMenu, resultHead, resultTable } from "./controls.js";
+import { settingField } from "./settings.js";
 
 /** @param {[name: string, thumbnail: string, said: string[]]} picture */
 function pictureCard([name, thumbnail, said]) {
@@ -15,8 +16,8 @@ export function forwardPanel(app) {
   const { kernel } = app;
   const result = h("div.stack");
   const absent = h("div.absent");
-  const save = () => kernel.act("save_outputs", { prefix: file.value.trim() });
-  const file = textField("File for the outputs", { value: "outputs.npz", size: 18 }, save);
+  const save = () => kernel.act("save_outputs");
+  const file = settingField(app, "outputs_file", "File for the outputs", { size: 18 }, save);
   const saving = h("span.row", {}, file, taskButton("Save outputs", save));
 
   kernel.watch(["choices"], (/** @type {{label: string, unavailable: string}[] | null} */ choices) => {
@@ -33,7 +34,7 @@ export function forwardPanel(app) {
     fill(result, resultHead(app, forward), cards, rows.length > 0 && resultTable(forward));
   });
 
-  const run = taskButton("Run forward test", () => kernel.act("forward", app.runOptions()), { primary: true });
+  const run = taskButton("Run forward test", () => kernel.act("forward"), { primary: true });
   const controls = h("div.row", {}, run, deviceMenu(app), h("span.grow"), saving);
   return { element: h("div.panel", {}, controls, result, absent), onShow: app.findDevices };
 }

@@ -56,19 +56,16 @@ export function inputEditors(app, shapeLabel, dtypeLabel) {
     drawn = inputs;
   });
   kernel.watch(["shapes"], showGuesses);
-  /** What the fields show and the kernel has not taken, such as a shape that it refused. */
-  const typedShapes = () =>
-    Object.fromEntries([...shapeFields].flatMap(([{ name, givenShape }, { value }]) => (value === (givenShape ?? "") ? [] : [[name, value]])));
-  return { element, typedShapes };
+  return element;
 }
 
-/** @param {App} app @param {() => void} onValues */
-export function inputsBar(app, onValues) {
-  const [editors, values, title] = [inputEditors(app, "Shape", "Dtype"), valuesFields(onValues), h("span.muted")];
-  const element = h("div.strip.inputs", {}, title, editors.element, values.elements);
+/** @param {App} app */
+export function inputsBar(app) {
+  const title = h("span.muted");
+  const element = h("div.strip.inputs", {}, title, inputEditors(app, "Shape", "Dtype"), valuesFields(app));
   app.kernel.watch(["opened"], ({ inputs = [] }) => {
     element.hidden = !inputs.length;
     title.textContent = inputs.length > 1 ? "Inputs" : "Input";
   });
-  return { element, values, typedShapes: editors.typedShapes };
+  return element;
 }

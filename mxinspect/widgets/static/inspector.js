@@ -3,11 +3,13 @@
 import { afterNextFrame, fill, h } from "../../views/static/dom.js";
 import { paintSwitch } from "./cast.js";
 import { detailsPanel } from "./details.js";
+import { keepFocus } from "./focus.js";
 import { inputsBar } from "./inputs.js";
 import { connectKernel } from "./kernel.js";
 import { picker } from "./picker.js";
 import { pinOverlay } from "./pins.js";
-import { sortOutKeys } from "./shortcuts.js";
+import { syncedSettings } from "./settings.js";
+import { routeShortcuts } from "./shortcuts.js";
 import { statusLine } from "./status.js";
 import { surveyPage } from "./survey.js";
 import { tabBook } from "./tabs.js";
@@ -30,17 +32,21 @@ const labRoot = () => JSON.parse(document.getElementById("jupyter-config-data")?
 
 function render({ model, el }) {
   const root = h("div.theme.inspector");
-  sortOutKeys(root);
+  routeShortcuts(root);
   root.classList.add("tex2jax_ignore", "mathjax_ignore");
   el.append(root);
   const graphBox = h("div.graph");
   const observers = [];
-  let [status, inputs, book, graph, devicesAsked, focusedBeforeTask] = [];
+  const stopKeepingFocus = keepFocus(root);
+  let [status, book, graph, details, devicesAsked] = [];
 
   const kernel = connectKernel(model, el, {
     onRefusal: (notice) => status.tell(notice),
     onWaiting: (isWaiting) => status.showWaiting(isWaiting),
-    onAct: placeStatus,
+    onAct() {
+      status.tell(null);
+      placeStatus();
+    },
     onLost() {
       root.classList.add("mxi-is-lost");
       statusHome.append(status.element);
@@ -48,30 +54,30 @@ function render({ model, el }) {
     },
   });
   kernel.attempt(() => kernel.ask("greet", { root: labRoot() }));
-  const valueEdits = channel();
   const selections = channel();
   const checkpoints = channel();
   const openings = channel();
-  const settings = channel(() => app.settings);
   const paints = channel(() => app.painted);
 
-  /** What the parts of one view share. */
+  const id = Math.random().toString(36).slice(2);
+
+  /** What the panels of one view share. */
   const app = {
-    id: Math.random().toString(36).slice(2),
+    id,
     kernel,
     selection: null,
     painted: "dtype",
-    settings: { dtype: "float16", keepIo: false, place: " " },
+    settings: syncedSettings(kernel, id),
     onSelect: selections.on,
     onNewCheckpoint: checkpoints.on,
     onOtherFiles: openings.on,
-    onValues: valueEdits.on,
-    onSettings: settings.on,
     onPaint: paints.on,
 
     select(selection) {
       graph.select(selection?.node ?? null);
-      hearSelection(selection);
+      showSelection(selection);
+      // In a low window the graph and the details lie above the table that was clicked, out of sight.
+      if (selection) details.scrollIntoView({ block: "nearest" });
     },
     light: (path) => graph?.update({ path }),
     paint(mode) {
@@ -80,18 +86,9 @@ function render({ model, el }) {
       graph.update({ preview: preview ?? null, heat: kernel.get("comparison")?.heat[mode] ?? null });
       paints.fire(mode);
     },
-    changeSettings(changes) {
-      settings.fire(Object.assign(app.settings, changes));
-    },
-    castOptions: () => ({ dtype: app.settings.dtype, keep_io: app.settings.keepIo }),
-    runOptions() {
-      const [engine, device] = app.settings.place.split(" ");
-      return { engine, device, ...inputs.values.options(), shapes: inputs.typedShapes() };
-    },
     findDevices() {
       devicesAsked ??= kernel.attempt(() => kernel.ask("find_devices"));
     },
-    useValues: (path) => inputs.values.use(path),
     showTab(name) {
       book.show(name);
       book.element.scrollIntoView({ block: "nearest" });
@@ -101,12 +98,7 @@ function render({ model, el }) {
     showTransfer: (transfer) => status.showTransfer(transfer),
     setBusy(isBusy) {
       root.setAttribute("aria-busy", isBusy);
-      // A button that is disabled loses the keyboard's focus, and gets it back afterwards.
-      if (isBusy && root.contains(document.activeElement)) focusedBeforeTask = document.activeElement;
       for (const group of root.querySelectorAll(".mxi-starts-task")) group.disabled = isBusy;
-      if (isBusy) return;
-      if (document.activeElement === document.body) focusedBeforeTask?.focus({ preventScroll: true });
-      focusedBeforeTask = null;
     },
     onResize(element, listener) {
       observers.push(new ResizeObserver(() => requestAnimationFrame(listener)));
@@ -114,7 +106,7 @@ function render({ model, el }) {
     },
   };
 
-  function hearSelection(selection) {
+  function showSelection(selection) {
     app.selection = selection;
     const width = graphBox.clientWidth;
     root.classList.toggle("mxi-has-selection", Boolean(selection));
@@ -124,11 +116,11 @@ function render({ model, el }) {
   }
 
   status = statusLine(app);
-  inputs = inputsBar(app, valueEdits.fire);
-  const stage = h("div.stage", {}, h("div.canvas", {}, paintSwitch(app), graphBox), detailsPanel(app));
+  details = detailsPanel(app);
+  const stage = h("div.stage", {}, h("div.canvas", {}, paintSwitch(app), graphBox), details);
   const statusHome = h("div", {}, status.element);
-  fill(root, picker(app), verdictBar(app), statusHome, surveyPage(app), inputs.element, stage);
-  graph = mountGraph(graphBox, { onSelect: hearSelection });
+  fill(root, picker(app), verdictBar(app), statusHome, surveyPage(app), inputsBar(app), stage);
+  graph = mountGraph(graphBox, { onSelect: showSelection });
 
   let [version, opening, drawnScene] = [];
   kernel.watch(["opened"], (opened) => {
@@ -145,11 +137,10 @@ function render({ model, el }) {
       openings.fire();
     }
     checkpoints.fire();
-    settings.fire(app.settings);
-    hearSelection(graph.selection());
+    showSelection(graph.selection());
     drawOverlays();
     // The slow work waits for the first drawing, and never starts where nobody is looking.
-    afterNextFrame(() => kernel.look("study"));
+    afterNextFrame(() => kernel.look("analyse"));
   });
 
   function drawOverlays() {
@@ -159,6 +150,13 @@ function render({ model, el }) {
   }
   kernel.watch(["checked", "shapes", "plan", "pins"], drawOverlays);
   kernel.watch(["comparison"], (comparison) => app.paint(comparison ? "error" : "dtype"));
+
+  // A click far down a survey opens a screen whose first line would be out of sight.
+  let wasSurvey = false;
+  kernel.watch(["opened"], ({ isSurvey }) => {
+    if (wasSurvey && !isSurvey) root.firstChild.scrollIntoView({ block: "nearest" });
+    wasSurvey = isSurvey;
+  });
 
   book = tabBook(app);
   root.append(book.element);
@@ -175,6 +173,7 @@ function render({ model, el }) {
 
   return () => {
     for (const observer of observers) observer.disconnect();
+    stopKeepingFocus();
     kernel.close();
     graph.destroy();
   };

@@ -1,4 +1,4 @@
-// One view's line to the kernel: questions with answers, and the parts of the screen that the kernel shows.
+// One view's connection to the kernel: questions with answers, and the traits that the kernel syncs.
 
 const SLOW_ANSWER_MS = 2000;
 const ENDS = ["restarting", "autorestarting", "dead"];
@@ -35,14 +35,14 @@ export function connectKernel(model, el, { onRefusal, onWaiting, onAct, onLost }
     for (const answer of [...unanswered.values()]) answer({ refusal: { text: LOST } });
     onLost();
   }
-  const checkLine = () => el.closest(".jupyter-widgets-disconnected") && lose();
-  listen("comm_live_update", checkLine);
+  const checkConnection = () => el.closest(".jupyter-widgets-disconnected") && lose();
+  listen("comm_live_update", checkConnection);
   const checkStatus = (_, status) => ENDS.includes(status) && lose();
   connection?.statusChanged?.connect(checkStatus);
   connection?.disposed?.connect(lose);
-  queueMicrotask(checkLine);
+  queueMicrotask(checkConnection);
 
-  const get = (part) => model.get(`_${part}`);
+  const get = (trait) => model.get(`_${trait}`);
 
   function ask(request, options = {}, buffers = []) {
     if (isLost) return Promise.reject(new Refusal(LOST));
@@ -76,7 +76,7 @@ export function connectKernel(model, el, { onRefusal, onWaiting, onAct, onLost }
     attempt,
     isLost: () => isLost,
 
-    /** Start what a button stands for. Its progress and result come back as parts of the screen. */
+    /** Start what a button stands for. Its progress and result come back as traits. */
     act(action, options = {}) {
       onAct();
       return attempt(() => ask("act", { action, options }));
@@ -90,16 +90,16 @@ export function connectKernel(model, el, { onRefusal, onWaiting, onAct, onLost }
       return version === get("opened").version ? answer : null;
     },
 
-    /** Call `draw` with these parts now, and once for each message that changes any of them. */
-    watch(parts, draw) {
+    /** Call `draw` with these traits now, and once for each message that changes any of them. */
+    watch(traits, draw) {
       let drawn = [];
       const redraw = () => {
-        const values = parts.map(get);
+        const values = traits.map(get);
         if (values.every((value, index) => value === drawn[index])) return;
         drawn = values;
         draw(...values);
       };
-      for (const part of parts) listen(`change:_${part}`, redraw);
+      for (const trait of traits) listen(`change:_${trait}`, redraw);
       redraw();
     },
 

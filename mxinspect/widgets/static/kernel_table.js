@@ -45,7 +45,7 @@ export function kernelTable(app, name, emptyText) {
     const fetched = await app.kernel.look("table", { name });
     if (app.kernel.isLost()) fill(element, hint("This table was in the kernel."));
     if (!fetched || mine !== loads) return;
-    fill(element, fetched.rows.length ? table.parts : h("p.empty", {}, emptyText()));
+    fill(element, fetched.rows.length ? table.elements : h("p.empty", {}, emptyText()));
     table.show(fetched);
     markSelection();
   }

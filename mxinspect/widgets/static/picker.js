@@ -3,6 +3,7 @@
 import { fill, h } from "../../views/static/dom.js";
 import { button, hint, menu, taskButton, textButton, textField } from "../../views/static/elements.js";
 import { uploadFiles } from "./transfer.js";
+import { toneMark } from "./verdict.js";
 
 const FILE_KINDS = { folder: "folder", graph: "graph", params: "arrays", archive: "archive", inputs: "inputs", picture: "picture" };
 
@@ -31,7 +32,8 @@ export function picker(app) {
   };
 
   const epochs = h("span");
-  const way = h("div.strip.muted");
+  const backButtons = h("div.strip.muted");
+  const unsaved = h("div.strip.unsaved");
   const drawer = h("div.drawer");
   const toggles = {
     browse: button("Browse", () => showDrawer(shown === "browse" ? null : "browse")),
@@ -50,8 +52,10 @@ export function picker(app) {
     drawer.hidden = !welcome && !which;
   }
 
+  const useValues = (chosen) => kernel.act("use_values", { files: [chosen] });
+
   function choose({ kind, path: chosen }) {
-    if (["inputs", "picture"].includes(kind)) return app.useValues(chosen);
+    if (["inputs", "picture"].includes(kind)) return useValues(chosen);
     kernel.act("open", { path: chosen });
   }
 
@@ -78,7 +82,7 @@ export function picker(app) {
       const [hadFocus, left] = [element.contains(document.activeElement), here];
       here = listing.path;
       const survey = hasMany(listing) && textButton("Survey this folder", () => kernel.act("survey", { path: listing.path }));
-      const pictures = listing.pictures && textButton("Run on this folder’s pictures", () => app.useValues(listing.pictures));
+      const pictures = listing.pictures && textButton("Run on this folder’s pictures", () => useValues(listing.pictures));
       const up = listing.parent && entryOf({ name: "..", kind: "folder", path: listing.parent });
       fill(
         element,
@@ -99,17 +103,24 @@ export function picker(app) {
     const list = h("ul.list");
     const exampleOf = ([name, description]) => {
       const onclick = () => kernel.act("open_example", { name });
-      const parts = [h("b", {}, name), h("span.muted", {}, description)];
-      return h("li", {}, h("button.entry.example", { type: "button", onclick }, parts));
+      const words = [h("b", {}, name), h("span.muted", {}, description)];
+      return h("li", {}, h("button.entry.example", { type: "button", onclick }, words));
     };
     kernel.attempt(async () => fill(list, (await kernel.ask("examples")).map(exampleOf)));
     return h("section.examples", { "aria-label": "Examples" }, h("h4", {}, "Or try an example"), list);
   }
 
-  let version = null;
+  kernel.watch(["opened", "unsaved"], (opened, all) => {
+    const resume = ({ name, version }) => taskButton(name, () => kernel.act("resume", { version }), { title: "Go back to it, with its changes" });
+    const elsewhere = all.filter((each) => each.version !== opened.version);
+    fill(unsaved, toneMark("warning"), "Changed and not saved:", elsewhere.map(resume));
+    unsaved.hidden = !elsewhere.length;
+  });
+
+  let drawn = null;
   kernel.watch(["opened"], (opened) => {
-    if (opened.version && opened.version === version) return;
-    version = opened.version;
+    if (opened.version && opened.version === drawn?.version && opened.path === drawn.path) return;
+    drawn = opened;
     path.value = opened.path ?? "";
     params.value = opened.params ?? "";
     params.placeholder = opened.files?.[1] ?? "params file";
@@ -122,9 +133,9 @@ export function picker(app) {
     fill(epochs, offered && menu("Epoch", [...current, ...options], opened.epoch ?? "", openEpoch));
     epochs.hidden = !offered;
     const survey = !opened.isSurvey && kernel.get("survey");
-    way.hidden = !(opened.previous || survey);
+    backButtons.hidden = !(opened.previous || survey);
     fill(
-      way,
+      backButtons,
       !opened.version && !opened.isSurvey && "Nothing is open under this path.",
       survey && taskButton("Back to the survey", () => kernel.act("back_to_survey"), { title: survey.path }),
       survey && h("span.grow.clipped", {}, survey.headline),
@@ -136,5 +147,5 @@ export function picker(app) {
   const title = "From your computer: a symbol and a params file, an archive, an .npz of inputs, or pictures";
   const upload = taskButton("Upload", () => chooser.click(), { title });
   const bar = [path, params, h("div.row", {}, epochs, taskButton("Open", open), toggles.browse, toggles.examples, upload, chooser)];
-  return h("div.picker", {}, h("div.row", {}, bar), way, drawer);
+  return h("div.picker", {}, h("div.row", {}, bar), backButtons, unsaved, drawer);
 }

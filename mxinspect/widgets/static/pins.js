@@ -3,7 +3,7 @@
 import { fill, h } from "../../views/static/dom.js";
 import { FLOAT_DTYPES, dtypeChip, menu, textButton } from "../../views/static/elements.js";
 
-/** @typedef {{label: string, dtype: string, isMeasured: boolean, nodes: number[][]}} Pin */
+/** @typedef {{label: string, dtype: string, nodes: number[][]}} Pin */
 
 /** For the graph: a dtype by node. A later pin wins. @param {Pin[] | null} pins */
 export function pinOverlay(pins) {
@@ -13,8 +13,8 @@ export function pinOverlay(pins) {
 /** Pins a node or a block. @param {import("./app.js").App} app @param {string} label @param {number[][]} nodes */
 export function pinMenu({ kernel }, label, nodes) {
   const options = [{ value: "", label: "not pinned" }, ...FLOAT_DTYPES.map((value) => ({ value, label: `pin to ${value}` }))];
-  const shown = kernel.get("opened").version;
-  const select = menu("Pin", options, pinnedTo(kernel.get("pins"), nodes), (dtype) => kernel.act("pin", { shown, label, nodes, dtype }));
+  const { version } = kernel.get("opened");
+  const select = menu("Pin", options, pinnedTo(kernel.get("pins"), nodes), (dtype) => kernel.act("pin", { version, label, nodes, dtype }));
   select.title = "Hold this at a dtype in every cast from now on";
   return select;
 }
@@ -35,7 +35,6 @@ export function pinList({ kernel }) {
       {},
       h("span.mono", {}, pin.label),
       dtypeChip(pin.dtype),
-      pin.isMeasured && h("span.muted", { title: "The search for a safe cast kept it wide" }, "by the search"),
       h("button.dismiss", { type: "button", "aria-label": `Unpin ${pin.label}`, onclick: () => kernel.act("unpin", { pin }) }, "×"),
     );
   kernel.watch(["pins"], (/** @type {Pin[] | null} */ pins) => {

@@ -1,9 +1,9 @@
 // The Precision tab: the search for a safe cast, and the error layer by layer.
 
 import { fill, h } from "../../views/static/dom.js";
-import { hint, labelled, taskButton, textField } from "../../views/static/elements.js";
+import { hint, labelled, taskButton } from "../../views/static/elements.js";
 import { depthPlot } from "./charts.js";
-import { deviceMenu, keepIoBox, resultHead, targetMenu } from "./controls.js";
+import { deviceMenu, keepIoBox, resultHead, targetMenu, toleranceField } from "./controls.js";
 import { kernelTable } from "./kernel_table.js";
 import { pinList } from "./pins.js";
 
@@ -12,15 +12,7 @@ export function precisionPanel(app) {
   const result = h("div.stack");
   const plotBox = h("div.plot");
   const layers = kernelTable(app, "layers", () => "No layer was measured.");
-  const title = "The largest error allowed in an output: max|got − reference| / max|reference|";
-  const tolerance = h("input.field.tolerance", { type: "number", value: 0.01, min: 0, step: "any", required: true, title });
-  const labels = textField("Labels", { placeholder: "an .npz, for accuracy", size: 18, title: "A class number for each input under “Run on”, in order" });
-  app.onOtherFiles(() => (labels.value = ""));
-  const act = (action, options) => () => {
-    if (!tolerance.reportValidity()) return;
-    kernel.act(action, { ...options(), ...app.runOptions(), tolerance: tolerance.valueAsNumber, labels: labels.value.trim() });
-  };
-  const measure = taskButton("Measure this cast", act("compare", () => ({})));
+  const measure = taskButton("Measure this cast", () => kernel.act("compare"));
   kernel.watch(["opened"], ({ cast }) => {
     measure.firstChild.disabled = !cast;
     measure.title = cast ? "Run it beside the checkpoint from before the cast" : "There is no cast to measure yet";
@@ -47,15 +39,14 @@ export function precisionPanel(app) {
     layers.load();
   });
 
-  const search = taskButton("Find the safe cast", act("search", app.castOptions), { primary: true });
+  const search = taskButton("Find the safe cast", () => kernel.act("search"), { primary: true });
   const controls = h(
     "div.row",
     {},
     search,
     labelled("to", targetMenu(app)),
-    labelled("with tolerance", tolerance),
+    labelled("with tolerance", toleranceField(app, "tolerance")),
     deviceMenu(app),
-    labelled("labels", labels),
     keepIoBox(app),
     h("span.grow"),
     measure,

@@ -2,12 +2,13 @@
 // What the Inspector has to tell: the task under way, the last message, or that its kernel is gone.
 import { fill, h } from "../../views/static/dom.js";
 import { button, taskButton } from "../../views/static/elements.js";
+import { codeBlock } from "./code.js";
 import { downloadFile } from "./transfer.js";
 import { openButton, toneMark } from "./verdict.js";
 
 /** @typedef {import("./app.js").App} App */
 /** @typedef {{label: string, message?: string, share?: number, cancel(): void}} Transfer */
-/** @typedef {{tone: string, text: string, trace?: string, candidates?: any[], replace?: {action: string, options: object}}} Notice */
+/** @typedef {{tone: string, text: string, trace?: string, candidates?: any[], replace?: string}} Notice */
 
 /** @param {App} app */
 export function statusLine(app) {
@@ -21,13 +22,14 @@ export function statusLine(app) {
   const waiting = h("div.strip.muted", {}, "Waiting for the kernel, which may be busy with another cell…");
   /** @type {Transfer | null} */ let transfer = null;
   /** @type {HTMLElement | null} */ let notice = null;
+  /** @type {HTMLElement | null} */ let ownNotice = null;
   let isWaiting = false;
 
   function draw() {
     const running = transfer ?? kernel.get("task");
     app.setBusy(Boolean(running) || kernel.isLost());
     if (kernel.isLost()) return element.querySelector(".mxi-lost-line") ?? fill(element, lostLine(app));
-    const shown = running ? task : isWaiting ? waiting : notice;
+    const shown = running ? task : isWaiting ? waiting : (ownNotice ?? notice);
     if (element.firstChild !== shown) fill(element, shown);
     if (!running) return;
     label.textContent = running.label;
@@ -36,20 +38,20 @@ export function statusLine(app) {
     else meter.setAttribute("value", running.share);
   }
 
-  /** @param {Notice | null} told */
+  /** A message of the browser's own, such as a refused upload. @param {Notice | null} told */
   function tell(told) {
-    notice = told && noticeLine(app, told, () => tell(null));
+    ownNotice = told && noticeLine(app, told, () => tell(null));
     draw();
   }
 
-  let isLive = false;
   kernel.watch(["task"], draw);
   kernel.watch(["notice"], (told) => {
-    tell(told);
-    if (told?.values && isLive) app.useValues(told.values);
+    notice = told && noticeLine(app, told, () => kernel.attempt(() => kernel.ask("dismiss")));
+    if (told) ownNotice = null;
+    draw();
     if (told?.download && told.view === app.id) downloadFile(app, told.download);
   });
-  isLive = true;
+  kernel.watch(["opened"], () => tell(null));
 
   return {
     element,
@@ -60,16 +62,20 @@ export function statusLine(app) {
 }
 
 /** @param {App} app */
-function lostLine(app) {
-  const { changed, savedAs } = app.kernel.get("opened");
-  const hasLostWork = changed && !savedAs.length;
+function lostLine({ kernel }) {
+  /** @type {{name: string, code: string}[]} */
+  const unsaved = kernel.get("unsaved");
   const words = [
     h("b", {}, "Disconnected. "),
     "The kernel was restarted or shut down. Run this cell again, after any that it needs, to get the Inspector back.",
-    hasLostWork && " Your changes were not saved, but their code makes them again.",
+    unsaved.length > 0 && " Your changes were not saved, but their code makes them again.",
   ];
-  const showCode = hasLostWork && button("Show the code", () => app.showTab("Code"));
-  return h("div.strip.notice.lost-line", { "data-tone": "warning", role: "alert" }, toneMark("warning"), h("div.grow", {}, words), showCode);
+  const blocks = unsaved.map(({ name, code }) => {
+    const block = codeBlock(name, "unsaved");
+    block.code.textContent = code;
+    return block.element;
+  });
+  return h("div.strip.notice.lost-line", { "data-tone": "warning", role: "alert" }, toneMark("warning"), h("div.grow.stack", {}, h("p", {}, words), blocks));
 }
 
 /** @param {App} app @param {Notice} notice @param {() => void} dismiss */
@@ -86,7 +92,7 @@ function noticeLine({ kernel }, { tone, text, trace, candidates, replace }, dism
     { "data-tone": tone, role: tone === "error" ? "alert" : "status" },
     toneMark(tone),
     body,
-    replace && taskButton("Replace", () => kernel.act(replace.action, { ...replace.options, overwrite: true })),
+    replace && taskButton("Replace", () => kernel.attempt(() => kernel.ask("replace"))),
     h("button.dismiss", { type: "button", onclick: dismiss, "aria-label": "Dismiss" }, "×"),
   );
 }

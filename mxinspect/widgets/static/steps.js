@@ -3,7 +3,7 @@
 import { fill, h } from "../../views/static/dom.js";
 import { toneMark } from "./verdict.js";
 
-/** @typedef {{title: string, about: string, tabs: string[]}} Step */
+/** @typedef {{title: string, about: string, tabs: string[]}} TabGroup */
 
 /** One stop for the Tab key, and arrows within. @param {HTMLElement[]} tabs @param {HTMLElement} chosen */
 function markChosen(tabs, chosen) {
@@ -26,14 +26,14 @@ function tabList(selector, label, tabs) {
   return h(selector, { role: "tablist", "aria-label": label, onkeydown }, tabs);
 }
 
-/** `onPick` hears of clicks, and `choose` marks a tab. @param {Step[]} steps @param {(tab: string) => void} onPick */
+/** `onPick` hears of clicks, and `choose` marks a tab. @param {TabGroup[]} steps @param {(tab: string) => void} onPick */
 export function stepBars(steps, onPick) {
   const names = steps.flatMap((step) => step.tabs);
   const badges = Object.fromEntries(names.map((name) => [name, h("span.badge", { "aria-hidden": true })]));
-  /** A step opens on the tab that it was left on. @type {Map<Step, string>} */
+  /** A step opens on the tab that it was left on. @type {Map<TabGroup, string>} */
   const leftOn = new Map();
 
-  /** @param {Step} step @param {number} index */
+  /** @param {TabGroup} step @param {number} index */
   function stepButton(step, index) {
     const onclick = () => onPick(leftOn.get(step) ?? step.tabs[0]);
     const words = [h("b", {}, step.title), h("span.step-about", {}, step.about)];

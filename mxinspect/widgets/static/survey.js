@@ -31,17 +31,21 @@ export function surveyPage(app) {
     /** @param {boolean} forward */
     const again = (forward) => () => kernel.act("survey", { path: survey.path, forward });
     const words = h("div.verdict-words", {}, toneMark(survey.tone), h("span.tally", { role: "status" }, survey.headline));
+    if (survey.changedFiles) words.append(h("span.aside", {}, `Changed or removed since this survey: ${survey.changedFiles}.`));
     const run = taskButton("Run the forward tests", again(true), { title: "Each checkpoint once, on guessed inputs" });
     fill(head, words, h("div.row", {}, run, taskButton("Survey again", again(false)))).dataset.tone = survey.tone;
     code.textContent = survey.code;
-    fill(body, h("p.hint", {}, "Loading…"));
+    if (survey.number !== shown.number) fill(body, h("p.hint", {}, "Loading…"));
     const rows = await kernel.attempt(() => kernel.ask("survey_table"));
     if (!rows || survey !== kernel.get("survey")) return;
     if (survey.path !== shown.path) table.reset();
-    [shown, visited] = [survey, -1];
-    fill(body, table.parts);
+    if (survey.number !== shown.number) {
+      visited = -1;
+      fill(body, table.elements);
+    }
+    shown = survey;
     table.show(rows);
-    table.mark(() => false);
+    table.mark((row) => row === visited);
   });
 
   kernel.watch(["opened"], ({ isSurvey }) => {

@@ -1,7 +1,8 @@
 // The line that says what is wrong, and the buttons that mend and keep it.
 
 import { fill, h } from "../../views/static/dom.js";
-import { button, labelled, taskButton, textField } from "../../views/static/elements.js";
+import { button, labelled, taskButton } from "../../views/static/elements.js";
+import { settingField } from "./settings.js";
 
 const TONE_MARKS = { error: "✕", warning: "!", ok: "✓", note: "i" };
 
@@ -26,15 +27,18 @@ export function verdictBar(app) {
   const bar = h("div.verdict", {}, words, h("div.row", {}, fixing, history, saveToggle));
   showSaving(false);
 
-  kernel.watch(["opened", "checked"], (opened, checked) => {
+  kernel.watch(["opened", "checked", "disk"], (opened, checked, disk) => {
     bar.hidden = offers.hidden = !checked;
     if (!checked) return showSaving(false);
-    fill(offers, opened.likely.map((pair) => openButton(kernel, pair)));
-    offers.hidden = !opened.likely.length;
-    bar.dataset.tone = checked.tone;
-    const aside = !checked.scanned ? "Reading the values…" : savedState(opened);
-    const text = h("span.verdict-text", { role: "status" }, checked.verdict);
-    fill(words, toneMark(checked.tone), h("div", {}, text, " ", aside && h("span.aside", {}, aside)));
+    const reopening = disk.changedFiles && opened.path ? [{ label: "Open again", path: opened.path, params: opened.params }] : [];
+    fill(offers, [...reopening, ...opened.likely].map((pair) => openButton(kernel, pair)));
+    offers.hidden = !offers.firstChild;
+    const [tone, verdict, aside] = disk.changedFiles
+      ? ["warning", `Changed or removed since it was opened: ${disk.changedFiles}.`, savedState(opened, disk)]
+      : [checked.tone, checked.verdict, checked.scanned ? savedState(opened, disk) : "Reading the values…"];
+    bar.dataset.tone = tone;
+    const text = h("span.verdict-text", { role: "status" }, verdict);
+    fill(words, toneMark(tone), h("div", {}, text, " ", aside && h("span.aside", {}, aside)));
     for (const [control, verb, what] of [[undo, "Undo", opened.undo], [redo, "Redo", opened.redo]]) {
       control.disabled = !what;
       control.title = what ? `${verb} ${what}` : "";
@@ -54,8 +58,9 @@ export function verdictBar(app) {
 }
 
 /** The path above names the files that were opened, which a fix or a cast does not change. */
-function savedState({ changed, savedAs }) {
-  return changed && (savedAs.length ? `Saved as ${savedAs[0]}.` : "Not saved yet.");
+function savedState({ changed }, { savedAs }) {
+  // Both files are named, because the prefix or the graph alone may open a later epoch.
+  return changed && (savedAs.length ? `Saved as ${savedAs.join(" and ")}.` : "Not saved yet.");
 }
 
 export const openButton = (kernel, { label, path, params }) => taskButton(label, () => kernel.act("open", { path, params }));
@@ -75,16 +80,8 @@ function fixButton(app, findings) {
 
 function savePanel(app) {
   const { kernel } = app;
-  const act = (action, options) => () => {
-    if (prefix.reportValidity()) kernel.act(action, { prefix: prefix.value.trim(), ...options });
-  };
-  const prefix = textField("Prefix", { size: 20, required: true, pattern: ".*\\S.*" }, act("save"));
-  let suggested = "";
-  app.onOtherFiles(() => (prefix.value = suggested));
-  kernel.watch(["opened"], (opened) => {
-    if (prefix.value === suggested) prefix.value = opened.prefix ?? "";
-    suggested = opened.prefix ?? "";
-  });
+  const act = (action, options) => () => prefix.reportValidity() && kernel.act(action, options);
+  const prefix = settingField(app, "prefix", "Prefix", { size: 28, required: true, pattern: ".*\\S.*" }, act("save"));
   return h(
     "div.strip.saving",
     {},

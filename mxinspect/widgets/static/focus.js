@@ -1,0 +1,42 @@
+// @ts-check
+// Keeps the keyboard's place when the focused element is redrawn, hidden or disabled.
+
+/** @param {Element} element */
+const isInSight = (element) => element.isConnected && element.getClientRects().length > 0;
+/** What stays the same when an element is redrawn. @param {Element} element */
+const identityOf = (element) => `${element.tagName} ${element.getAttribute("data-index") ?? element.ariaLabel ?? element.textContent}`;
+
+/** Returns the function that stops it. @param {HTMLElement} root */
+export function keepFocus(root) {
+  /** The element that was last focused, then its ancestors up to `root`. @type {HTMLElement[]} */
+  let trail = [];
+
+  /** @param {Event} event */
+  function remember(event) {
+    const path = /** @type {HTMLElement[]} */ (event.composedPath());
+    trail = event.type === "focusin" ? path.slice(0, path.indexOf(root) + 1) : [];
+  }
+
+  function restore() {
+    const [last] = trail;
+    const isDropped = document.activeElement === document.body || (last && document.activeElement === last && !isInSight(last));
+    if (!last || !isDropped) return;
+    if (isInSight(last) && last.matches(":disabled") && root.ariaBusy === "true") return; // it is enabled again after the task
+    const home = trail.slice(1).find(isInSight);
+    if (!home) return;
+    const candidates = [last, .../** @type {NodeListOf<HTMLElement>} */ (home.querySelectorAll(last.localName))];
+    const successor = candidates.find((each) => identityOf(each) === identityOf(last) && !each.matches(":disabled") && isInSight(each));
+    // Not a neighbouring button, which a second Enter would press. From a container, Tab goes on into it.
+    if (!successor && !home.hasAttribute("tabindex")) home.tabIndex = -1;
+    (successor ?? home).focus({ preventScroll: true });
+  }
+
+  const observer = new MutationObserver(() => trail.length && requestAnimationFrame(restore));
+  observer.observe(root, { subtree: true, childList: true, attributeFilter: ["hidden", "disabled", "aria-busy"] });
+  const events = ["focusin", "pointerdown"];
+  for (const type of events) document.addEventListener(type, remember, true);
+  return () => {
+    observer.disconnect();
+    for (const type of events) document.removeEventListener(type, remember, true);
+  };
+}
