@@ -43,7 +43,7 @@ class Tree:
         for root in map(os.path.expanduser, paths):
             found = formats.find_checkpoints(root, progress, self._places)
             for path, paired in found or [formats.Location(root)]:
-                self.members.append(Member(path, params or paired, self._free(_name(path, root))))
+                self.members.append(Member(path, params or paired, self._unused_name(_name(path, root))))
 
     def require_something(self) -> None:
         """A wrong path is an error, where a damaged file is a row."""
@@ -54,7 +54,7 @@ class Tree:
             if error.code == "file-missing":
                 raise
 
-    def _free(self, wanted: str) -> str:
+    def _unused_name(self, wanted: str) -> str:
         name = wanted
         while name.casefold() in self._numbers:
             self._numbers[wanted.casefold()] += 1
@@ -86,20 +86,20 @@ def in_turn(
 ) -> Iterator[tuple[Member, Progress]]:
     for done, member in enumerate(members):
         message = f"{job}{done + 1:,} of {len(members):,}: {member.path}"
-        part = _Part(progress or Progress(), message, done / len(members))
+        part = _MemberProgress(progress or Progress(), message, done / len(members))
         part.report(message)
         yield member, part
 
 
-class _Part(Progress):
+class _MemberProgress(Progress):
     """Whatever the work on one checkpoint says, the listener hears how far the whole tree is."""
 
     def __init__(self, whole: Progress, message: str, share: float) -> None:
         super().__init__()
-        self._whole, self._unsaid = whole, iter([(message, share)])
+        self._whole, self._first_report = whole, iter([(message, share)])
 
     def report(self, message: str | None = None, share: float | None = None) -> None:
-        self._whole.report(*next(self._unsaid, ()))
+        self._whole.report(*next(self._first_report, ()))
 
 
 def _name(path: str, root: str) -> str:

@@ -21,14 +21,14 @@ def next_words(
     """`mended` is what the safe fixes leave. The first of `exports` is the best way off MXNet."""
     model = found.model
     earlier = [epoch for epoch in model.epochs if epoch < (model.epoch or 0)]
-    if earlier and not member.params and _params_are_spoilt(mended):
+    if earlier and not member.params and _params_are_damaged(mended):
         return words("check", member, f"--epoch={earlier[-1]}")
     if pair(model) != WHOLE and model.likely and not model.unreadable:
         graph, arrays = (member.path, model.likely[0]) if model.graph else (model.likely[0], member.path)
         return words("check", Member(graph, arrays, member.name))
     fixing = words("fix", member, "-o", os.path.join("mended", member.name))
     if mended.errors:
-        return [*fixing, "--unsafe"] if _guesses_mend(mended, progress) else words("check", member)
+        return [*fixing, "--unsafe"] if _unsafe_fixes_suffice(mended, progress) else words("check", member)
     if found.quick and not found.errors:
         return words("check", member)
     if found.errors or any(x.severity == "warning" and x.fix and x.fix.safe for x in found.findings):
@@ -39,7 +39,7 @@ def next_words(
     return words("export", member, "--to", exports[0], "-o", target)
 
 
-def _params_are_spoilt(found: Diagnosis) -> bool:
+def _params_are_damaged(found: Diagnosis) -> bool:
     """As when training diverged, or was killed while it saved."""
     is_damaged = any(error.path == found.model.params_path for error in found.model.unreadable)
     return is_damaged or any(error.code.startswith("values-") for error in found.errors)
@@ -58,7 +58,7 @@ def _no_flag(path: str) -> str:
     return os.path.join(os.curdir, path) if path.startswith("-") else path
 
 
-def _guesses_mend(mended: Diagnosis, progress: Progress) -> bool:
+def _unsafe_fixes_suffice(mended: Diagnosis, progress: Progress) -> bool:
     if not any(finding.fix for finding in mended.findings):
         return False
     left = checks.repair(mended.model, unsafe=True, quick=mended.quick, progress=progress).remaining

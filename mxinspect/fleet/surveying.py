@@ -9,7 +9,7 @@ from mxinspect import checks, formats
 from mxinspect.checkpoint import Checkpoint
 from mxinspect.checks import Diagnosis
 from mxinspect.errors import Cancelled, MissingDependency, MxinspectError, UnreadableFile
-from mxinspect.fleet import twins
+from mxinspect.fleet import same_arrays
 from mxinspect.fleet.describing import WHOLE, description, pair
 from mxinspect.fleet.members import Member, Tree
 from mxinspect.fleet.next_steps import command_line, next_words, words
@@ -61,7 +61,7 @@ class Surveyor:
     ) -> None:
         self._tree, self._forward, self._quick, self._flags = tree, forward, quick, flags
         self._rows: list[tuple[Member, Row]] = []
-        self._glimpses: dict[Member, bytes] = {}
+        self._fingerprints: dict[Member, bytes] = {}
 
     def visit(self, member: Member, progress: Progress) -> tuple[Row, Checkpoint | MxinspectError]:
         """The row, but for `same_arrays`, and the checkpoint, or why it could not be read."""
@@ -77,7 +77,7 @@ class Surveyor:
         return row, opened
 
     def rows(self, progress: Progress | None = None) -> list[Row]:
-        groups = twins.groups(self._tree, self._glimpses, progress)
+        groups = same_arrays.groups(self._tree, self._fingerprints, progress)
         return [row._replace(same_arrays=groups.get(member)) for member, row in self._rows]
 
     def _command(self, step: Sequence[str]) -> str:
@@ -99,8 +99,8 @@ class Surveyor:
     def _row(self, member: Member, checkpoint: Checkpoint, progress: Progress) -> Row:
         found = checkpoint.check(quick=self._quick, progress=progress)
         model = found.model
-        if not self._quick and (glimpse := twins.glimpse(model.arrays or ())):
-            self._glimpses[member] = glimpse
+        if not self._quick and (fingerprint := same_arrays.fingerprint(model.arrays or ())):
+            self._fingerprints[member] = fingerprint
         mended = _mended(found, progress)
         taken = takers(found, mended, progress)
         status, forward = status_of(found), None

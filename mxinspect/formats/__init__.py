@@ -1,16 +1,16 @@
 """Bytes to and from the model: symbol JSON, params files, archives, and the pairing of files."""
 
+from mxinspect.formats.discovery import find_checkpoints, is_checkpoint_file, is_tree, may_hold_several
 from mxinspect.formats.file_systems import Places
 from mxinspect.formats.files import path_of
-from mxinspect.formats.finding import find_checkpoints, is_checkpoint_file, is_tree, may_hold_several
 from mxinspect.formats.npz import read_inputs
 from mxinspect.formats.opening import open_model
 from mxinspect.formats.pairing import Location
 from mxinspect.formats.params import read_arrays
 from mxinspect.formats.safetensors import write_safetensors
 from mxinspect.formats.saving import Saved, holds_graph, save_model
+from mxinspect.formats.serializing import graph_json, write_arrays
 from mxinspect.formats.symbol import parse_graph
-from mxinspect.formats.writers import graph_json, write_arrays
 from mxinspect.formats.writing import require_writable, write_files
 
 __all__ = [

@@ -20,7 +20,7 @@ _MOST_CANDIDATES = 12
 class _Choice(NamedTuple):
     group: FileSet
     params: str | None = None  # the one of the group's params files that was named
-    doubt: UnreadableFile | None = None  # why the other file of the pair could not be chosen
+    ambiguity: UnreadableFile | None = None  # why the other file of the pair could not be chosen
 
 
 def open_model(
@@ -34,7 +34,7 @@ def open_model(
         raise WrongCall("Give either params or epoch: each of them chooses the params file.")
     path, params = os.path.expanduser(path), params and os.path.expanduser(params)
     place = places.of(path) if places else place_of(path)
-    group, named, doubt = _choose(place, path, needs_graph=params is not None)
+    group, named, ambiguity = _choose(place, path, needs_graph=params is not None)
     numbered = {number: name for name in group.params if (number := pairing.epoch_of(name)) is not None}
     if params is not None:
         params_place, params = _find_params(place, params)
@@ -51,7 +51,7 @@ def open_model(
             raise UnreadableFile(path, f"no params file of epoch {epoch}; {there}", "file-missing")
         chosen = numbered[epoch] if epoch is not None else named or next(reversed(group.params), None)
         model = _read(place, group.graph, place, chosen)
-        model = model._replace(unreadable=model.unreadable + ((doubt,) if doubt else ()))
+        model = model._replace(unreadable=model.unreadable + ((ambiguity,) if ambiguity else ()))
     opened = next((number for number, name in numbered.items() if name == model.params_path), None)
     likely = () if model.symbol_path and model.params_path else _likely_partners(place, group)
     is_one_of_several = isinstance(place, Archive) and _checkpoint_count(place, path) > 1
@@ -108,13 +108,13 @@ def _choose(place: Disk, path: str, needs_graph: bool) -> _Choice:
     if place.exists(path) and not place.is_folder(path):
         path = listing.as_listed(os.path.join(folder, name))
         if group := listing.by_graph.get(path):
-            return _Choice(group, None, _doubt(group, listing.lone))
+            return _Choice(group, None, _ambiguity(group, listing.lone))
         role = roles.get(path) or _role_of_named_file(place, path)
         groups = (
             listing.groups if path in roles else pairing.joined(pairing.grouped({**roles, path: role}, key))
         )
         group = _only(path, [group for group in groups if path == group.graph or path in group.params])
-        return _Choice(group, path if role == "params" else None, _doubt(group, groups))
+        return _Choice(group, path if role == "params" else None, _ambiguity(group, groups))
     groups = listing.groups
     with_prefix = {
         file for file, role in roles.items() if name and key(pairing.prefix_of(file, role)) == key(name)
@@ -122,7 +122,7 @@ def _choose(place: Disk, path: str, needs_graph: bool) -> _Choice:
     matching = [group for group in groups if with_prefix.intersection((group.graph, *group.params))]
     if matching:
         group = _only(path, matching)
-        return _Choice(group, None, _doubt(group, groups))
+        return _Choice(group, None, _ambiguity(group, groups))
     if place.exists(f"{path}.params"):  # a prefix with its epoch
         return _choose(place, f"{path}.params", needs_graph)
     raise _nothing_at(place, path, folder, "no such file, folder or prefix")
@@ -158,7 +158,7 @@ def _only(path: str, groups: list[FileSet], needs_graph: bool = False) -> FileSe
     return likely[0]
 
 
-def _doubt(group: FileSet, groups: list[FileSet]) -> UnreadableFile | None:
+def _ambiguity(group: FileSet, groups: list[FileSet]) -> UnreadableFile | None:
     partners = pairing.partners(group, groups)
     if not partners:
         return None

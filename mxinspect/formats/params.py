@@ -51,7 +51,7 @@ class _Reader:
         self.starts: list[int] = []
         self.arrays: list[Array] = []
         self.header: tuple[str, tuple[int, ...]] | None = None
-        self.familiar: dict[bytes, tuple[str, tuple[int, ...]]] = {}  # what dense V2 headers have said
+        self.header_cache: dict[bytes, tuple[str, tuple[int, ...]]] = {}  # what dense V2 headers have said
 
     def reached(self) -> damage.Reached:
         return damage.Reached(self.position, self.count, self.starts, self.arrays, self.header)
@@ -64,7 +64,7 @@ class _Reader:
         self.count = count
         for _ in range(count):
             self.starts.append(self.position)
-            self.arrays.append(self.familiar_record())
+            self.arrays.append(self.cached_record())
             self.header = None
         named = self.number(_U64)
         if named not in (0, count):
@@ -87,19 +87,19 @@ class _Reader:
             raise damage.Fault("a name has zero bytes in it")
         return key
 
-    def familiar_record(self) -> Array:
+    def cached_record(self) -> Array:
         """Arrays share a few dtypes and shapes, so most headers have been read and checked before."""
         head = self.stream.read(len(_DENSE_V2) + 1)
         if head[:-1] == _DENSE_V2:  # the last byte counts the dimensions
             head += self.stream.read(3 + 8 * head[-1] + 12)
-        if header := self.familiar.get(head):
+        if header := self.header_cache.get(head):
             self.position += len(head)
             self.header = header
             return self.values(*header, "V2")
         self.stream.seek(self.position)
         array = self.record()
         if self.header and head.startswith(_DENSE_V2):
-            self.familiar[head] = self.header
+            self.header_cache[head] = self.header
         return array
 
     def record(self) -> Array:

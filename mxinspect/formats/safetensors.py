@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import BinaryIO
 
 from mxinspect.errors import CannotSave
-from mxinspect.formats.writers import write_values
+from mxinspect.formats.serializing import write_values
 from mxinspect.model import Array, dtypes
 from mxinspect.progress import Progress
 from mxinspect.text import printable

@@ -8,8 +8,8 @@ from mxinspect.errors import CannotSave, UnreadableFile, WrongCall
 from mxinspect.formats import pairing
 from mxinspect.formats.file_systems import Disk
 from mxinspect.formats.files import File
+from mxinspect.formats.serializing import graph_json, write_arrays
 from mxinspect.formats.symbol import parse_graph
-from mxinspect.formats.writers import graph_json, write_arrays
 from mxinspect.formats.writing import Writer, require_writable, write_files
 from mxinspect.model import Graph, Model
 from mxinspect.progress import Progress

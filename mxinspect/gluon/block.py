@@ -120,7 +120,7 @@ class SymbolBlock(Stock):
             parameter.reset_ctx(ctx)
 
     def _call_cached_op(self, *args: Any) -> Any:
-        if getattr(self, "_built_for", None) != _situation(self, args):
+        if getattr(self, "_built_for", None) != _cache_key(self, args):
             self._clear_cached_op()
         return _stock_call_cached_op(self, *args)
 
@@ -140,10 +140,10 @@ class SymbolBlock(Stock):
                 self._cached_graph = true_graph
         else:
             _stock_build_cache(self, *args)
-        self._built_for = _situation(self, args)
+        self._built_for = _cache_key(self, args)
 
 
-def _situation(block: Any, args: Any) -> tuple[Any, ...]:
+def _cache_key(block: Any, args: Any) -> tuple[Any, ...]:
     """Everything that a cached operator was built for, and that can change between two calls."""
     fed = [(x.dtype, x.context.device_type) for x in flattened(args) if hasattr(x, "dtype")]
     return fed, [parameter.dtype for parameter in block.params.values()]

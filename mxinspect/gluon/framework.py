@@ -27,7 +27,7 @@ def import_mxnet() -> Any:
     import numpy as np
 
     try:
-        with warnings.catch_warnings(), old_names.lent_by_numpy(np), old_names.lent_distutils():
+        with warnings.catch_warnings(), old_names.old_numpy_names(np), old_names.distutils_stand_in():
             warnings.simplefilter("ignore")
             import mxnet
     except Exception as error:

@@ -26,19 +26,19 @@ _USED_LATER = {"bool": bool, "int": int, "Inf": math.inf, "compat": types.Simple
 
 
 @contextmanager
-def lent_by_numpy(np: types.ModuleType) -> Iterator[None]:
+def old_numpy_names(np: types.ModuleType) -> Iterator[None]:
     functions = {name: _removed_function(np, name) for name in NUMPY_FUNCTIONS.split()}
-    lent = {name: value for name, value in (_NUMPY_CONSTANTS | functions).items() if name not in vars(np)}
-    vars(np).update(lent)
+    added = {name: value for name, value in (_NUMPY_CONSTANTS | functions).items() if name not in vars(np)}
+    vars(np).update(added)
     try:
         yield
     finally:
-        for name in lent:
+        for name in added:
             del vars(np)[name]
 
 
 def _removed_function(np: types.ModuleType, name: str) -> Callable[..., Any]:
-    """Called once the loan is over, it raises NumPy's own error, which names the successor."""
+    """Called after the import, it raises NumPy's own error, which names the successor."""
     return lambda *args, **options: getattr(np, name)(*args, **options)
 
 
@@ -52,7 +52,7 @@ def give_mxnet_its_own_numpy(np: types.ModuleType) -> None:
 
 
 @contextmanager
-def lent_distutils() -> Iterator[None]:
+def distutils_stand_in() -> Iterator[None]:
     """Python 3.12 removed `distutils.version`. MXNet only compares NumPy's version with it."""
     if "distutils" in sys.modules or importlib.util.find_spec("distutils"):
         yield

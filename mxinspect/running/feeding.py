@@ -55,7 +55,7 @@ def make_feeds(
 
     Made-up lengths are full and made-up masks all ones, unless `ragged` asks for ones that hide something.
     """
-    graph = model.require_graph("A forward test")
+    graph = model.require_graph("Making inputs")
     inferred = inference.infer(model)
     uses = _Uses(model, graph, shapes.inputs)
     feeds, made_up, zeros = {}, {}, []
@@ -168,17 +168,17 @@ class _Uses:
 
     def of(self, item: inference.Input) -> _Use:
         uses = []
-        holders, seen = [item.node[0]], {item.node[0]}
-        for holder in holders:
-            for reader, position in self.readers[holder]:
+        carriers, seen = [item.node[0]], {item.node[0]}
+        for carrier in carriers:
+            for reader, position in self.readers[carrier]:
                 node, signature = self.graph.nodes[reader], self.signatures.get((reader,))
                 if use := self._by(reader, position):
                     uses.append(use)
                 elif signature and position < len(signature.inputs) and signature.inputs[position].is_index:
                     uses.append(_Use("index"))
-                elif _hands_on(node, position) and reader not in seen:
+                elif _passes_values_on(node, position) and reader not in seen:
                     seen.add(reader)
-                    holders.append(reader)
+                    carriers.append(reader)
         if uses:
             return min(uses, key=lambda use: use.limit or float("inf"))
         if "mask" in item.name.lower():
@@ -198,20 +198,20 @@ class _Uses:
             # A mask is often made by comparing the positions 0, 1, 2... with a length.
             edge = node.inputs[1 - position]
             other = self.graph.nodes[edge.node]
-            while _hands_on(other, 0) and other.inputs:
+            while _passes_values_on(other, 0) and other.inputs:
                 other = self.graph.nodes[other.inputs[0].node]
-            if _counts(other):
+            if _makes_range(other):
                 return _Use("length", max(filter(None, self.shapes.shape(edge) or ()), default=1))
         return None
 
 
-def _counts(node: Node) -> bool:
+def _makes_range(node: Node) -> bool:
     """Whether it makes a range of numbers, of a stated length or along another tensor."""
     return ops.has(node, ops.COUNTS) or (
         ops.has(node, ops.READS_SHAPE) and "step" in ops.OPERATORS[node.op].attributes
     )
 
 
-def _hands_on(node: Node, position: int) -> bool:
+def _passes_values_on(node: Node, position: int) -> bool:
     moves = ops.has(node, ops.MOVES, ops.PASSES_ON) and not ops.has(node, ops.CONTROL_FLOW)
     return moves and not ops.reads_only_shape(node, position)

@@ -11,7 +11,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from mxinspect.gluon.old_names import lent_distutils
+from mxinspect.gluon.old_names import distutils_stand_in
 from tests.support.checkpoints import model_of
 
 FOLDER = Path(__file__).parents[2] / ".venv-gluoncv"
@@ -25,7 +25,7 @@ def model_zoo():
         pytest.skip(f"GluonCV is not set up: {SETUP}")
     # Only its data sets use the first four, and it refuses to be imported beside PyTorch 2.
     absent = {name: mock.Mock() for name in ("portalocker", "scipy", "scipy.io", "tqdm")} | {"torch": None}
-    with pytest.MonkeyPatch.context() as patch, lent_distutils():
+    with pytest.MonkeyPatch.context() as patch, distutils_stand_in():
         patch.setattr(sys, "path", [*sys.path, str(FOLDER)])
         for name, module in absent.items():
             patch.setitem(sys.modules, name, module)

@@ -13,7 +13,7 @@ from mxinspect.model import Array
 from mxinspect.progress import Progress
 
 
-def glimpse(arrays: Sequence[Array]) -> bytes | None:
+def fingerprint(arrays: Sequence[Array]) -> bytes | None:
     """Equal for the same arrays, and mostly not otherwise: the headers, and the start of the largest ones."""
     largest = max((array.size for array in arrays), default=0)
     try:
@@ -22,12 +22,12 @@ def glimpse(arrays: Sequence[Array]) -> bytes | None:
         return None
 
 
-def groups(tree: Tree, glimpses: Mapping[Member, bytes], progress: Progress | None) -> dict[Member, int]:
+def groups(tree: Tree, fingerprints: Mapping[Member, bytes], progress: Progress | None) -> dict[Member, int]:
     """Numbered from 1. Only checkpoints that look alike are read in full."""
     digests = {}
-    alike = [member for members in _shared(glimpses) for member in members]
+    alike = [member for members in _shared(fingerprints) for member in members]
     # In the tree's order, so that each folder is listed once.
-    order = {member: number for number, member in enumerate(glimpses)}
+    order = {member: number for number, member in enumerate(fingerprints)}
     for member, part in in_turn(sorted(alike, key=order.__getitem__), progress, "Comparing arrays, "):
         try:
             digests[member] = _digest(tree.arrays_of(member), part, lambda _: None)
