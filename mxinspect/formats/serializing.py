@@ -5,14 +5,13 @@ from __future__ import annotations
 import json
 import struct
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from functools import lru_cache
 from typing import BinaryIO
 
 from mxinspect.errors import CannotSave
 from mxinspect.formats.first_bytes import PARAMS_MAGIC
 from mxinspect.formats.params import RECORD_MAGIC, STORAGE_FLAGS
-from mxinspect.formats.read_ahead import pieces_ahead
+from mxinspect.formats.sources import pieces_of
 from mxinspect.model import Array, Edge, Graph, Node, dtypes
 from mxinspect.progress import Progress
 from mxinspect.text import printable
@@ -83,20 +82,18 @@ def write_values(
     header: Callable[[Array], bytes] = lambda array: b"",
 ) -> None:
     """Streams what each array stores, after its `header`."""
-    parts = [(array, *array.sparse.indices) if array.sparse else (array,) for array in arrays]
     total, done = max(sum(array.nbytes for array in arrays), 1), 0
-    with closing(pieces_ahead([part for each in parts for part in each])) as ahead:
-        for array, its_parts in zip(arrays, parts, strict=True):
-            file.write(header(array))
-            for part in its_parts:
-                end = done + part.size * dtypes.ITEM_SIZES[part.dtype]
-                for piece in next(ahead):
-                    if progress:
-                        progress.report("Writing the arrays", done / total)
-                    done += file.write(piece)
-                # Too few bytes here would shift every later array without a sign.
-                if done != end:
-                    raise CannotSave(f"The values of {printable(array.name)} do not fit its shape and dtype.")
+    for array in arrays:
+        file.write(header(array))
+        for part in (array, *array.sparse.indices) if array.sparse else (array,):
+            end = done + part.size * dtypes.ITEM_SIZES[part.dtype]
+            for piece in pieces_of(part):
+                if progress:
+                    progress.report("Writing the arrays", done / total)
+                done += file.write(piece)
+            # Too few bytes here would shift every later array without a sign.
+            if done != end:
+                raise CannotSave(f"The values of {printable(array.name)} do not fit its shape and dtype.")
 
 
 def _header(array: Array) -> bytes:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import io
 import os
 import stat
-import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from mxinspect import temporary
 from mxinspect.errors import CannotSave, WouldReplace, WrongCall
@@ -17,7 +15,6 @@ from mxinspect.errors import CannotSave, WouldReplace, WrongCall
 Writer = Callable[[BinaryIO], object]
 
 _BUFFER_BYTES = 1 << 18
-_EAGER_BYTES = 4 << 20
 _LOCK_SECONDS = 10  # a lock is held for a few renames, so one that lasts this long is a killed writer's
 
 
@@ -86,22 +83,8 @@ def _is_same_file(one: str, other: str) -> bool:
     return os.path.exists(one) and os.path.exists(other) and os.path.samefile(one, other)
 
 
-class _EagerFile(io.FileIO):
-    """Has the disk start on what is written so far, which leaves the final flush little to wait for."""
-
-    _started = 0  # how many bytes the disk has been given
-
-    def write(self, data: Any) -> int:
-        count = super().write(data)
-        if sys.platform == "linux" and (waiting := self.tell() - self._started) >= _EAGER_BYTES:
-            with suppress(OSError):  # it is only advice, on which Linux starts to write the pages out
-                os.posix_fadvise(self.fileno(), self._started, waiting, os.POSIX_FADV_DONTNEED)
-            self._started += waiting
-        return count
-
-
 def _write_draft(draft: str, target: str, write: Writer) -> None:
-    with io.BufferedWriter(_EagerFile(draft, "xb"), _BUFFER_BYTES) as file:
+    with open(draft, "xb", _BUFFER_BYTES) as file:
         if os.path.exists(target):  # before any value is in it, so that a private file stays private
             os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
         write(file)
