@@ -24,7 +24,7 @@ def description(model: Model, examples: Mapping[str, Sequence[int]]) -> dict[str
         "pair": pair(model),
         "epochs": _epochs(model.epochs),
         "mxnet_version": model.graph and _version(model.graph),
-        "parameters": values.total() if model.arrays is not None else 0 if pair(model) == WHOLE else None,
+        "parameters": values.total() if model.arrays is not None else 0 if is_whole(model) else None,
         "dtypes": ", ".join(dtype for dtype, _ in values.most_common()),
         "inputs": _inputs(model, examples) if model.graph else "",
     }
@@ -36,6 +36,10 @@ def pair(model: Model) -> str:
         return "arrays only"
     lacks_arrays = model.arrays is None and (model.unreadable or inference.infer(model).parameters)
     return "graph only" if lacks_arrays else WHOLE
+
+
+def is_whole(model: Model) -> bool:
+    return pair(model) == WHOLE
 
 
 def _epochs(epochs: tuple[int, ...]) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from mxinspect import checks
 from mxinspect.checks import Diagnosis
 from mxinspect.export.registry import FORMATS
-from mxinspect.fleet.describing import WHOLE, pair
+from mxinspect.fleet.describing import is_whole
 from mxinspect.fleet.members import Member
 from mxinspect.progress import Progress
 
@@ -23,7 +23,7 @@ def next_words(
     earlier = [epoch for epoch in model.epochs if epoch < (model.epoch or 0)]
     if earlier and not member.params and _params_are_damaged(mended):
         return words("check", member, f"--epoch={earlier[-1]}")
-    if pair(model) != WHOLE and model.likely and not model.unreadable:
+    if not is_whole(model) and model.likely and not model.unreadable:
         graph, arrays = (member.path, model.likely[0]) if model.graph else (model.likely[0], member.path)
         return words("check", Member(graph, arrays, member.name))
     fixing = words("fix", member, "-o", os.path.join("mended", member.name))

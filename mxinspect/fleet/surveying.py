@@ -10,7 +10,7 @@ from mxinspect.checkpoint import Checkpoint
 from mxinspect.checks import Diagnosis
 from mxinspect.errors import Cancelled, MissingDependency, MxinspectError, UnreadableFile
 from mxinspect.fleet import same_arrays
-from mxinspect.fleet.describing import WHOLE, description, pair
+from mxinspect.fleet.describing import description, is_whole
 from mxinspect.fleet.members import Member, Tree
 from mxinspect.fleet.next_steps import command_line, next_words, words
 from mxinspect.fleet.rows import Row, gravest_first, table
@@ -135,7 +135,7 @@ def _mended(found: Diagnosis, progress: Progress) -> Diagnosis:
 def status_of(found: Diagnosis) -> str:
     if found.errors:
         return "errors"
-    if pair(found.model) != WHOLE:
+    if not is_whole(found.model):
         return "incomplete"
     return {"warning": "warnings", "note": "headers ok", "ok": "ok"}[found.tone]
 
