@@ -35,12 +35,17 @@ class Source:
     """One opening of files, shared by all the snapshots that began with it."""
 
     def __init__(
-        self, checkpoint: Checkpoint, path: str | None = None, params: str | None = None, stem: str = ""
+        self,
+        checkpoint: Checkpoint,
+        path: str | None = None,
+        params: str | None = None,
+        inputs: Any = None,
+        stem: str = "",
     ) -> None:
-        """`path` and `params` are as `load` was given them. `stem` starts the names of new files."""
+        """`path`, `params` and `inputs` are as `load` was given them. `stem` starts new files' names."""
         model = checkpoint.check(quick=True).model
         file, role = (model.symbol_path, "graph") if model.symbol_path else (model.params_path, "params")
-        self.checkpoint, self.path, self.params = checkpoint, path, params
+        self.checkpoint, self.path, self.params, self.inputs = checkpoint, path, params, inputs
         self.stem = stem or prefix_of(file or "", role) or "model"
         self.origin = Origin.of_files(model.sources)
         self.folder = os.getcwd()

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 _KEPT_ACROSS_FILES = {
-    **dict.fromkeys(("inputs", "labels", "scale", "mean", "std", "channels"), ""),
+    **dict.fromkeys(("inputs", "labels", "scale", "mean", "std", "channels", "white"), ""),
     "device": "",  # an engine and its device, such as "onnx cpu"
     "dtype": "float16",
     "keep_io": False,

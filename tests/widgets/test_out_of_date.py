@@ -172,3 +172,28 @@ def test_nodes_has_the_guessed_shapes_that_the_graph_shows(clicks):
     clicks.act("open_example", name="digits")
     table = clicks.table("nodes")
     assert table["columns"][-1] == "guessed_shape" and table["rows"][-1][-1] == "1×10"
+
+
+@pytest.mark.parametrize("is_archive", [False, True])
+def test_one_whole_pair_among_broken_ones_opens_as_a_survey(clicks, tmp_path, is_archive):
+    write(tiny_model(), tmp_path / "zoo" / "a")
+    (tmp_path / "zoo" / "b").mkdir()
+    Path("zoo/b/cut-0030.params").write_bytes(Path("zoo/a/model-0000.params").read_bytes()[:200])
+    path = shutil.make_archive("zoo", "zip", "zoo") if is_archive else "zoo"
+    assert "inputs are for one" in clicks.act("open", path=path, inputs={"data": "2x3x8x8"})["text"]
+    clicks.act("open", path=path)
+    assert clicks.screen["opened"]["isSurvey"] and clicks.screen["survey"]["tone"] == "error"
+    assert [row[0] for row in clicks.ask("survey_table")["rows"]] == [
+        "b/cut-0030.params",
+        "a/model-symbol.json",
+    ]
+    clicks.open_row("a/model-symbol.json")
+    assert clicks.screen["opened"]["files"] == ["model-symbol.json", "model-0000.params"]
+
+
+def test_another_epoch_keeps_the_inputs_that_were_given(clicks, tmp_path):
+    for epoch in (1, 2):
+        write(tiny_model(), tmp_path, epoch=epoch)
+    clicks.act("open", path="model", inputs={"data": "2x3x8x8"})
+    clicks.act("open_epoch", epoch=1)
+    assert clicks.screen["opened"]["inputs"][0]["givenShape"] == "2×3×8×8"

@@ -76,7 +76,7 @@ class Click:
             return path or None
         from mxinspect.inference.inputs.picture_settings import picture_settings
 
-        typed = {key: self._setting(key) for key in ("scale", "mean", "std", "channels")}
+        typed = {key: self._setting(key) for key in ("scale", "mean", "std", "channels", "white")}
         name, settings = picture_settings(model, **typed)
         call = Call(PACKAGE, "images", path, **settings)
         pictures = call.make()
@@ -85,6 +85,8 @@ class Click:
         return Named(f"{{{name!r}: {call}}}", {name: pictures})
 
     def _labelled_inputs(self) -> dict[str, Any]:
+        if self.snapshot.model.graph is None:  # nothing can run, and the two fields are hidden
+            return {}
         return {"inputs": self._inputs(), "labels": self._file("labels") or None}
 
     def _device(self) -> dict[str, str | None]:

@@ -26,7 +26,7 @@ class Opening(Click):
         path = self.finder.find(path)
         params = self.finder.find(params, beside=path) if params else None
         if not params and self._is_tree(path):
-            return self._start_survey(path)
+            return self._start_survey(path, inputs)
         self._load(path, params, inputs=inputs)
         if params and self.finder.misses:  # the graph has opened alone
             self._tell("error", " ".join(["The params file was not found.", *self.finder.misses]))
@@ -35,11 +35,13 @@ class Opening(Click):
             said = f"This is the {params} in the working folder. Another lies beside the graph."
             self._tell("warning", said, candidates=[offer])
 
-    def _start_survey(self, path: str) -> None:
-        if not (self.workbench.history.current or self.workbench.survey):
-            self.workbench.clear(path=path, isSurveying=True)
+    def _start_survey(self, path: str, inputs: Any) -> None:
         from mxinspect.widgets import actions
 
+        if inputs is not None:
+            raise WrongCall(f"{path} holds several checkpoints, and inputs are for one. Name one of them.")
+        if not (self.workbench.history.current or self.workbench.survey):
+            self.workbench.clear(path=path, isSurveying=True)
         # A task of its own, so that a cell that opens a large tree ends at once, and Cancel can be heard.
         actions.start(self.workbench, "survey", {"path": path})
 
@@ -62,16 +64,18 @@ class Opening(Click):
         try:
             with self.workbench.opening(text, params):
                 checkpoint = call.make()
+                if not params and checkpoint.check(quick=True).model.is_one_of_several:
+                    return self._start_survey(text, inputs)
                 if os.path.isdir(text):  # a Save into it would make the folder's name ambiguous
                     call = _loading(checkpoint, inputs)
                 code = Script().then("import mxinspect", "", f"ckpt = opened = {call}")
-                source = Source(checkpoint, text, params, stem)
+                source = Source(checkpoint, text, params, inputs, stem)
                 self._push(Snapshot(checkpoint, "opening this checkpoint", code, source))
         except UnreadableFile as error:
             if error.code != "file-ambiguous":
                 raise
             if not params and formats.may_hold_several(text):
-                return self._start_survey(text)
+                return self._start_survey(text, inputs)
             return self._tell("error", str(error), candidates=folders.candidates(text))
         for doubt in self.snapshot.model.unreadable:
             if doubt.code == "file-ambiguous":
@@ -87,7 +91,7 @@ class Opening(Click):
         first = "# First name the Checkpoint that the Inspector was given: opened = ..."
         code = Script().then("import mxinspect", "", first, f"ckpt = {start}")
         snapshot = Snapshot(checkpoint, "", code, Source(checkpoint))
-        snapshot.pins = tuple(pin for pin in snapshot.model.pins if not pin.is_measured)
+        snapshot.pins = snapshot.model.pins
         self._push(snapshot)
 
     def open_example(self, name: str) -> None:
@@ -95,7 +99,9 @@ class Opening(Click):
 
     def open_epoch(self, epoch: int) -> None:
         source = self.snapshot.source
-        self._load(source.located(self.snapshot.model.name), epoch=epoch, stem=source.stem)
+        self._load(
+            source.located(self.snapshot.model.name), epoch=epoch, inputs=source.inputs, stem=source.stem
+        )
 
     def open_upload(self, upload: int) -> None:
         before = self.workbench.history.current

@@ -5,6 +5,7 @@ import { labelled, menu } from "../../views/static/elements.js";
 import { settingField } from "./settings.js";
 
 const CHANNELS = [{ value: "", label: "RGB, or grey if it takes one" }, "BGR"];
+const STATED_DEFAULTS = { scale: "1/255", mean: "0", std: "1" };
 
 /** @param {import("./app.js").App} app */
 export function valuesFields(app) {
@@ -21,13 +22,25 @@ export function valuesFields(app) {
     title: "A class number for each input under “Run on”, in order. A folder with a subfolder for each class needs none",
   });
   const each = "One number, or one for each channel";
+  /** @type {Record<string, HTMLInputElement>} */
+  const numbers = {
+    scale: settingField(app, "scale", "Pixel scale", { size: 17, title: "Such as 1 or 1/255" }),
+    mean: settingField(app, "mean", "Pixel mean", { size: 17, title: each }),
+    std: settingField(app, "std", "Pixel std", { size: 17, title: each }),
+  };
   const fields = [
-    named("Scale", settingField(app, "scale", "Pixel scale", { placeholder: "from the checkpoint", size: 17, title: "Such as 1 or 1/255" })),
-    named("Mean", settingField(app, "mean", "Pixel mean", { placeholder: "default", size: 17, title: each })),
-    named("Std", settingField(app, "std", "Pixel std", { placeholder: "default", size: 17, title: each })),
+    named("Scale", numbers.scale),
+    named("Mean", numbers.mean),
+    named("Std", numbers.std),
     named("Channels", app.settings.bind("channels", menu("Channel order", CHANNELS, ""))),
+    named("White", settingField(app, "white", "White level", { placeholder: "from the file", size: 11, title: "The stored value that counts as 255, such as 4095 for 12 bits" })),
   ];
   const scaling = h("div.row.scaling", {}, fields, h("span.muted", {}, "A pixel p, from 0 to 255, becomes (p × scale − mean) / std."));
-  app.settings.watch(({ inputs }) => (scaling.hidden = /^$|\.npz\W?$/i.test(inputs.trim())));
+  app.settings.watch((values) => {
+    scaling.hidden = /^$|\.npz\W?$/i.test(values.inputs.trim());
+    // Once one of the three is stated, the checkpoint is not asked for the others.
+    const isStated = Object.keys(STATED_DEFAULTS).some((name) => values[name].trim());
+    for (const [name, usual] of Object.entries(STATED_DEFAULTS)) numbers[name].placeholder = isStated ? usual : "from the checkpoint";
+  });
   return [h("div.row.run-on", {}, named("Run on", path), named("Labels", labels)), scaling];
 }
