@@ -1,7 +1,7 @@
 """Whether each operator has a float16 kernel on the CPU and on CUDA, and what that accumulates in.
 
-The CPU's half is measured. CUDA's is read from the file that `read_in` names, and where that is empty it is
-assumed to be as on the CPU, or for a matrix product float32. docs/casting.md says which revisions were read.
+The CPU's half is measured. CUDA's is read, not run: `read_in` names the file in MXNet's tag 1.9.1. Where
+that is empty, the CUDA kernel is assumed to be as on the CPU.
 """
 
 import math
@@ -139,20 +139,21 @@ _FAMILIES: dict[str, Kernel | Callable[[Node, int | None], Kernel]] = {
     "_npi_mean _npi_average": _total(FLOAT32, VALUES, _axis, _REDUCE),
     "norm": _norm,
     "sum nansum": Kernel(COMPENSATED, COMPENSATED, read_in=_REDUCE),
-    "_square_sum": Kernel(COMPENSATED, COMPENSATED),
+    "_square_sum": Kernel(COMPENSATED, COMPENSATED, read_in="square_sum-inl.h"),
     "_np_sum _np_prod": Kernel(FLOAT32, FLOAT32, read_in=_REDUCE),
     "_npi_einsum": Kernel(FLOAT32, FLOAT32, read_in="np_einsum_op-inl.h"),
     "multi_sum_sq": Kernel(FLOAT32, FLOAT32, read_in="multi_sum_sq.cu"),
     "BatchNorm": Kernel(FLOAT32, FLOAT32, read_in="batch_norm.cu"),
-    "CuDNNBatchNorm": Kernel(NO_KERNEL, FLOAT32),
+    "CuDNNBatchNorm": Kernel(NO_KERNEL, FLOAT32, read_in="cudnn_batch_norm-inl.h"),
     "prod nanprod": _in_float16(FACTORS, _axis, _REDUCE),
+    "_npi_unique": Kernel(NOTHING, NO_KERNEL, read_in="np_unique_op.cu"),
     "_npi_percentile": _PLAIN,  # which a cast leaves wide all the same, as it does the other sorts
     "add_n": _in_float16(VALUES, lambda attrs, *_: [attrs.num_args], "elemwise_sum.h"),
     "_np_cumsum": _in_float16(VALUES, _axis, "np_cumsum-inl.h"),
     "_np_trace": _in_float16(VALUES, lambda attrs, data, _: [data[attrs.axis1]], "np_trace_op-inl.h"),
     "_npi_bincount": _in_float16(VALUES, lambda _, data, __: data, "np_bincount_op.cu", data=1),
-    "_contrib_hawkesll": _in_float16(VALUES),
-    "Pooling": _pooling(Kernel(FLOAT32, FLOAT32, read_in="pool_utils.h")),
+    "_contrib_hawkesll": _in_float16(VALUES, read_in="hawkes_ll-inl.h"),
+    "Pooling": _pooling(Kernel(FLOAT32, FLOAT32, read_in="pool.cuh")),
     "Pooling_v1": _pooling(_in_float16(VALUES, _window, "pooling_v1.cu")),
     "col2im": _in_float16(VALUES, _window, "im2col.cuh"),
     "_contrib_AdaptiveAvgPooling2D": _in_float16(VALUES, _adaptive_window, "adaptive_avg_pooling.cu"),
@@ -175,7 +176,7 @@ _FAMILIES: dict[str, Kernel | Callable[[Node, int | None], Kernel]] = {
     # A batch of products goes to the cuBLAS routine that sums in float16, and a single one does not.
     "batch_dot _npi_matmul": Kernel(NO_KERNEL, FLOAT16, PRODUCTS, _inner, read_in=_BLAS),
     "dot _np_dot _npi_tensordot": Kernel(NO_KERNEL, FLOAT32, read_in=_BLAS),
-    "FullyConnected": Kernel(NO_KERNEL, FLOAT32, read_in="linalg_impl.h"),
+    "FullyConnected Convolution_v1": Kernel(NO_KERNEL, FLOAT32, read_in="linalg_impl.h"),
     """_contrib_interleaved_matmul_selfatt_qk _contrib_interleaved_matmul_selfatt_valatt
     _contrib_interleaved_matmul_encdec_qk _contrib_interleaved_matmul_encdec_valatt""": Kernel(
         NO_KERNEL, FLOAT32, read_in="transformer.cu"
@@ -193,6 +194,12 @@ _FAMILIES: dict[str, Kernel | Callable[[Node, int | None], Kernel]] = {
     _image_random_color_jitter _image_random_contrast _image_random_flip_left_right
     _image_random_flip_top_bottom _image_random_hue _image_random_lighting
     _image_random_saturation""": Kernel(NOTHING, NO_KERNEL, read_in="image_random.cu"),
+    # No .cu file registers these.
+    """_contrib_calibrate_entropy _contrib_dgl_csr_neighbor_non_uniform_sample
+    _contrib_dgl_csr_neighbor_uniform_sample _contrib_dgl_graph_compact _contrib_dgl_subgraph _contrib_edge_id
+    _contrib_getnnz _contrib_quantize_asym _contrib_quantized_act _contrib_quantized_elemwise_mul
+    _contrib_quantized_embedding _contrib_quantized_rnn _cvimdecode _cvimread
+    _sample_unique_zipfian""": Kernel(NOTHING, NO_KERNEL),
 }
 KERNELS = {
     spelling: kernel

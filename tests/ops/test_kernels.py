@@ -255,3 +255,8 @@ def test_a_short_batch_of_products_and_any_single_one_are_narrowed(op, inner):
         fed_node(op, {}, [(1, inner, inner), (inner if op == "dot" else 1, inner, 2)]), "float16"
     )
     assert dtypes_by_name(plan._model)["node"] == "float16"
+
+
+def test_a_cast_keeps_wide_an_operator_that_has_a_float16_kernel_on_the_cpu_alone():
+    plan = plan_cast(fed_node("_npi_unique", {}, [(5,)]), "float16")
+    assert dtypes_by_name(plan._model)["node"] == "float32"
