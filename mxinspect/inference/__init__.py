@@ -1,6 +1,6 @@
 """Dtype inference that needs no MXNet, goes on past conflicts, and blames their causes."""
 
-from mxinspect.inference.infer import in_call_order, infer, with_keys
+from mxinspect.inference.infer import infer, with_keys
 from mxinspect.inference.inputs.given import describes_input, name_inputs
 from mxinspect.inference.result import Inference, Input, Mismatch, Why
 
@@ -10,7 +10,6 @@ __all__ = [
     "Mismatch",
     "Why",
     "describes_input",
-    "in_call_order",
     "infer",
     "name_inputs",
     "with_keys",

@@ -9,6 +9,7 @@ RESCALES = "rescales"  # it takes values into, out of or between quantized range
 AMP = "amp"  # automatic mixed precision inserted it
 COMPARES = "compares"
 RANKS = "ranks"  # it orders or picks by value, so rounding can turn a near tie, and the whole result
+STEPS = "steps"  # its output jumps at a threshold, so rounding the input can change it by a whole step
 SQUASHES = "squashes"  # however large or small the input, the output is of an ordinary size
 LOGARITHM = "logarithm"
 NEVER_NEGATIVE = "never_negative"  # as MXNet's quantizer takes it to be

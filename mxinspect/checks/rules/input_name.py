@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Rule
 from mxinspect.checks.wording import IS_MISSING, agreeing
-from mxinspect.inference import in_call_order
 from mxinspect.text import listed
 
 RULE = Rule(
@@ -18,7 +17,7 @@ RULE = Rule(
 
 
 def find(facts: Facts) -> Iterator[Finding]:
-    inputs = [fed for fed in in_call_order(facts.inputs) if fed.name not in facts.explained]
+    inputs = [fed for fed in facts.inputs if fed.name not in facts.explained]
     if others := [fed for fed in inputs if fed.name != "data"]:
         names = listed([fed.name for fed in inputs], 8)
         headline = f'The {agreeing(inputs, "input is", "inputs are")} named {names}, not just "data".'

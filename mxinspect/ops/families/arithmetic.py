@@ -7,17 +7,24 @@ from mxinspect.ops.shapes import elementwise, matrices
 define("abs|_sparse_abs", "data", shape=elementwise.unchanged, traits="moves never_negative")
 define(
     """arccos|_sparse_arccos arccosh|_sparse_arccosh arcsin|_sparse_arcsin arcsinh|_sparse_arcsinh
-    arctanh|_sparse_arctanh cbrt|_sparse_cbrt ceil|_sparse_ceil cosh|_sparse_cosh
-    degrees|_sparse_degrees erfinv|_npx_erfinv expm1|_sparse_expm1 fix|_sparse_fix floor|_sparse_floor
+    arctanh|_sparse_arctanh cbrt|_sparse_cbrt cosh|_sparse_cosh
+    degrees|_sparse_degrees erfinv|_npx_erfinv expm1|_sparse_expm1
     gamma|_npx_gamma|_sparse_gamma gammaln|_npx_gammaln|_sparse_gammaln radians|_sparse_radians rcbrt
-    rint|_sparse_rint round|_sparse_round sinh|_sparse_sinh tan|_sparse_tan trunc|_sparse_trunc
-    _contrib_div_sqrt_dim _contrib_round_ste|_sparse__contrib_round_ste
-    _contrib_sign_ste|_sparse__contrib_sign_ste""",
+    sinh|_sparse_sinh tan|_sparse_tan _contrib_div_sqrt_dim""",
     "data",
     shape=elementwise.unchanged,
 )
 define(
-    """arctan|_sparse_arctan cos|_sparse_cos erf|_npx_erf sigmoid|_sparse_sigmoid sign|_sparse_sign
+    """ceil|_sparse_ceil fix|_sparse_fix floor|_sparse_floor rint|_sparse_rint round|_sparse_round
+    trunc|_sparse_trunc _contrib_round_ste|_sparse__contrib_round_ste
+    _contrib_sign_ste|_sparse__contrib_sign_ste""",
+    "data",
+    shape=elementwise.unchanged,
+    traits="steps",
+)
+define("sign|_sparse_sign", "data", shape=elementwise.unchanged, traits="squashes steps")
+define(
+    """arctan|_sparse_arctan cos|_sparse_cos erf|_npx_erf sigmoid|_sparse_sigmoid
     sin|_sparse_sin softsign tanh|_sparse_tanh""",
     "data",
     shape=elementwise.unchanged,

@@ -6,15 +6,21 @@ from mxinspect.ops.shapes import elementwise, matrices, reductions
 
 define("_npi_absolute|_npi_abs _npi_negative", "x", shape=elementwise.unchanged, traits="moves numpy_mode")
 define(
-    """_npi_arccos _npi_arccosh _npi_arcsin _npi_arcsinh _npi_arctanh _npi_bitwise_not _npi_cbrt _npi_ceil
-    _npi_cosh _npi_degrees _npi_expm1 _npi_fix _npi_floor _npi_radians _npi_rint _npi_sinh _npi_tan
-    _npi_trunc""",
+    """_npi_arccos _npi_arccosh _npi_arcsin _npi_arcsinh _npi_arctanh _npi_bitwise_not _npi_cbrt
+    _npi_cosh _npi_degrees _npi_expm1 _npi_radians _npi_sinh _npi_tan""",
     "x",
     shape=elementwise.unchanged,
     traits="numpy_mode",
 )
 define(
-    "_npi_arctan _npi_cos _npi_exp _npi_log _npi_log10 _npi_log1p _npi_log2 _npi_sign _npi_sin _npi_tanh",
+    "_npi_ceil _npi_fix _npi_floor _npi_rint _npi_trunc",
+    "x",
+    shape=elementwise.unchanged,
+    traits="steps numpy_mode",
+)
+define("_npi_sign", "x", shape=elementwise.unchanged, traits="squashes steps numpy_mode")
+define(
+    "_npi_arctan _npi_cos _npi_exp _npi_log _npi_log10 _npi_log1p _npi_log2 _npi_sin _npi_tanh",
     "x",
     shape=elementwise.unchanged,
     traits="squashes numpy_mode",
@@ -32,7 +38,12 @@ define("_npi_square", "x", shape=elementwise.unchanged, traits="numpy_mode", for
 define("_npx_relu", "data", shape=elementwise.unchanged, traits="moves numpy_mode")
 define("_npx_sigmoid", "data", shape=elementwise.unchanged, traits="squashes numpy_mode")
 define(
-    "_npi_around", "x", "decimals:int=0", shape=elementwise.unchanged, accepts=NOT_HALF, traits="numpy_mode"
+    "_npi_around",
+    "x",
+    "decimals:int=0",
+    shape=elementwise.unchanged,
+    accepts=NOT_HALF,
+    traits="steps numpy_mode",
 )
 define(
     "_npx_constraint_check",
@@ -43,7 +54,7 @@ define(
     traits="numpy_mode",
 )
 define("_npi_copysign _npi_ldexp", "lhs rhs", shape=elementwise.broadcast, traits="numpy_mode")
-define("_npi_polyval", "p x", shape=matrices.solution, traits="numpy_mode")
+define("_npi_polyval", "p x", shape=matrices.polynomial, traits="numpy_mode")
 define(
     "_npi_arctan2 _npi_hypot", "x1 x2", shape=elementwise.broadcast, accepts=IEEE_FLOATS, traits="numpy_mode"
 )
