@@ -3,23 +3,60 @@
 The fault "late" is one that MXNet finds only once it infers shapes. It finds the others as it loads a graph.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from mxinspect.ops.attribute_types import UNKNOWN_RANK
+from mxinspect.text import counted
 
 Conflicts = Iterator[tuple[str, str, str]]  # an attribute's name, and BadAttribute's cause and fault
+Check = Callable[[Any], Conflicts]
+
+
+def all_of(*checks: Check) -> Check:
+    return lambda attrs: (conflict for check in checks for conflict in check(attrs))
+
+
+def at_least(low: int, *keys: str) -> Check:
+    """For attributes that hold a number, or a tuple of them."""
+    return lambda attrs: _at_least(attrs, low, *keys)
+
+
+def one_of(key: str, *values: object) -> Check:
+    def check(attrs: Any) -> Conflicts:
+        if getattr(attrs, key) not in values:
+            yield key, f"must be {' or '.join(map(str, values))}", "late"
+
+    return check
+
+
+def not_none(*keys: str) -> Check:
+    """For attributes whose type allows None, though the operator does not."""
+
+    def check(attrs: Any) -> Conflicts:
+        for key in keys:
+            if getattr(attrs, key) is None or getattr(attrs, key) is UNKNOWN_RANK:
+                yield key, "must be given, and not as None", "late"
+
+    return check
+
+
+def not_empty(key: str) -> Check:
+    return lambda attrs: _enough(attrs, 1, key)
+
+
+def same_length(first: str, second: str) -> Check:
+    def check(attrs: Any) -> Conflicts:
+        if len(getattr(attrs, first) or ()) != len(getattr(attrs, second) or ()):
+            yield second, f"must be as long as {first}", "late"
+
+    return check
 
 
 def convolution_window(attrs: Any) -> Conflicts:
     yield from _rank(attrs, "kernel", (1, 2, 3), "kernel")
     yield from _like_the_kernel(attrs, "rank")
-    yield from _layout(attrs)
-    for key in ("kernel", "stride", "dilate"):
-        if min(getattr(attrs, key), default=1) < 1:
-            yield key, "must have no size under 1", "late"
-    if not attrs.num_group or attrs.num_filter % attrs.num_group:
-        yield "num_group", f"must divide num_filter, which is {attrs.num_filter}", "late"
+    yield from _convolution(attrs)
 
 
 def deconvolution_window(attrs: Any) -> Conflicts:
@@ -31,17 +68,35 @@ def deconvolution_window(attrs: Any) -> Conflicts:
         yield "adj", "must be less than the stride", "late"
 
 
+def _convolution(attrs: Any) -> Conflicts:
+    yield from _layout(attrs)
+    yield from _at_least(attrs, 1, "kernel", "stride", "dilate")
+    if attrs.num_group < 1 or attrs.num_filter % attrs.num_group:
+        yield "num_group", f"must divide num_filter, which is {attrs.num_filter}", "late"
+
+
 def early_convolution_window(attrs: Any) -> Conflicts:
-    return _rank(attrs, "kernel", (2, 3))
+    yield from _rank(attrs, "kernel", (2, 3))
+    yield from _cover_the_kernel(attrs, "stride", "dilate", "pad")
+    yield from _convolution(attrs)
+
+
+def modulated_window(attrs: Any) -> Conflicts:
+    yield from deformable_window(attrs)
+    yield from _at_least(attrs, 1, "im2col_step")
 
 
 def deformable_window(attrs: Any) -> Conflicts:
-    return _rank(attrs, "kernel", (2,))
+    yield from _rank(attrs, "kernel", (2,))
+    yield from _cover_the_kernel(attrs, "stride", "dilate", "pad")
+    yield from _convolution(attrs)
+    yield from _at_least(attrs, 1, "num_deformable_group")
 
 
 def column_window(attrs: Any) -> Conflicts:
     yield from _rank(attrs, "kernel", (1, 2, 3))
     yield from _like_the_kernel(attrs, "other")
+    yield from _at_least(attrs, 1, "kernel", "stride", "dilate")
 
 
 def pooling_window(attrs: Any) -> Conflicts:
@@ -49,24 +104,133 @@ def pooling_window(attrs: Any) -> Conflicts:
     if not attrs.global_pool:
         yield from _rank(attrs, "kernel", (1, 2, 3), "kernel")
         yield from _layout(attrs)
-        for key in ("stride", "pad"):
-            if (sizes := getattr(attrs, key)) is UNKNOWN_RANK or 0 < len(sizes) < len(attrs.kernel):
-                yield key, _as_the_kernel(attrs), "late"
+        yield from _cover_the_kernel(attrs, "stride", "pad")
+        yield from _at_least(attrs, 1, "kernel", "stride")
         if attrs.pooling_convention == "same" and len(attrs.kernel) > 1:
             yield "pooling_convention", "is for a kernel of one size only", "late"
     if attrs.pool_type == "lp" and attrs.p_value is None:
         yield "pool_type", "needs a p_value", "late"
+    elif attrs.pool_type == "lp":
+        yield from one_of("p_value", 1, 2, 3)(attrs)
 
 
 def early_pooling_window(attrs: Any) -> Conflicts:
     yield from _no_zeros(attrs, "kernel", "stride")
     if not attrs.global_pool:
         yield from _rank(attrs, "kernel", (1, 2, 3))
+        yield from _cover_the_kernel(attrs, "stride", "pad")
+        yield from _at_least(attrs, 1, "kernel", "stride")
 
 
 def region_window(attrs: Any) -> Conflicts:
     yield from _rank(attrs, "pooled_size", (2,))
     yield from _no_zeros(attrs, "pooled_size")
+
+
+def slice_bounds(attrs: Any) -> Conflicts:
+    yield from same_length("begin", "end")(attrs)
+    if attrs.step:
+        yield from same_length("begin", "step")(attrs)
+    if 0 in attrs.step:
+        yield "step", "must have no step of 0", "late"
+
+
+def split_points(attrs: Any) -> Conflicts:
+    yield from _at_least(attrs, 0, "sections")
+    points = list(attrs.indices)
+    if not attrs.sections and (points[:1] != [0] or points != sorted(points)):
+        yield "indices", "must start at 0 and ascend", "late"
+    elif not attrs.sections and attrs.squeeze_axis and points != list(range(len(points))):
+        yield "squeeze_axis", "needs parts of size 1", "late"
+
+
+def pad_widths(attrs: Any) -> Conflicts:
+    yield from _rank(attrs, "pad_width", (8, 10), "late")
+    if any(attrs.pad_width[:4]):
+        yield "pad_width", "must be 0 for the first two axes", "late"
+
+
+def crop_window(attrs: Any) -> Conflicts:
+    if attrs.num_args == 1:
+        yield from _height_and_width(attrs, "h_w", 1)
+    if not attrs.center_crop:
+        yield from _height_and_width(attrs, "offset", 0)
+
+
+def sampling_grid(attrs: Any) -> Conflicts:
+    if attrs.transform_type == "affine":
+        yield from _height_and_width(attrs, "target_shape", 1)
+
+
+def picture_size(attrs: Any) -> Conflicts:
+    yield from _rank(attrs, "size", (1, 2), "late")
+    yield from _at_least(attrs, 1, "size")
+    yield from one_of("interp", 0, 1, 2, 3, 4, 5)(attrs)  # OpenCV's methods
+
+
+def box_columns(attrs: Any) -> Conflicts:
+    yield from _at_least(attrs, 0, "coord_start", "score_index")
+    for key in ("score_index", "id_index"):
+        if 0 <= getattr(attrs, key) - attrs.coord_start < 4:
+            yield key, "names a column that holds a coordinate", "late"
+    if attrs.id_index == attrs.score_index:
+        yield "id_index", "names the column that holds the score", "late"
+
+
+def broadcast_axes(attrs: Any) -> Conflicts:
+    if attrs.lhs_axes is not None and attrs.rhs_axes is not None:
+        yield from _enough(attrs, 1, "lhs_axes")
+        yield from same_length("lhs_axes", "rhs_axes")(attrs)
+
+
+def roll_shifts(attrs: Any) -> Conflicts:
+    yield from _enough(attrs, 1, "shift")
+    if attrs.axis is not None:
+        yield from _enough(attrs, 1, "axis")
+    if len(attrs.shift or ()) > 1:
+        yield from same_length("axis", "shift")(attrs)
+
+
+def correlation_window(attrs: Any) -> Conflicts:
+    yield from _at_least(attrs, 1, "stride1", "stride2")
+    if attrs.kernel_size % 2 == 0:
+        yield "kernel_size", "must be odd", "late"
+
+
+def integer_range(attrs: Any) -> Conflicts:
+    if attrs.high <= attrs.low:
+        yield "high", "must be above low", "late"
+
+
+def reshape_target(attrs: Any) -> Conflicts:
+    if attrs.shape is UNKNOWN_RANK and not attrs.target_shape:
+        yield "shape", "must not be None", "late"
+
+
+def resize_scales(attrs: Any) -> Conflicts:
+    if attrs.mode == "odd_scale":
+        yield from not_none("scale_height", "scale_width")(attrs)
+
+
+def rotation_plane(attrs: Any) -> Conflicts:
+    if len(attrs.axes or ()) != 2:
+        yield "axes", "must name two axes", "late"
+
+
+def numpy_range(attrs: Any) -> Conflicts:
+    yield from one_of("repeat", 1)(attrs)
+    if attrs.infer_range:
+        yield from not_none("stop")(attrs)
+
+
+def numpy_norm_axes(attrs: Any) -> Conflicts:
+    if attrs.axis is not None and len(attrs.axis) not in ((0, 1, 2) if attrs.flag == 0 else (1, 2)):
+        yield "axis", "must name one axis or two", "late"
+
+
+def output_size(attrs: Any) -> Conflicts:
+    if min(attrs.output_size[:2], default=0) < 0:  # MXNet ignores any further values
+        yield "output_size", "must have no value under 0", "late"
 
 
 def distinct_axes(attrs: Any) -> Conflicts:
@@ -84,6 +248,33 @@ def _like_the_kernel(attrs: Any, fault: str) -> Conflicts:
         sizes = getattr(attrs, key, ())
         if attrs.kernel and (sizes is UNKNOWN_RANK or len(sizes) not in (0, len(attrs.kernel))):
             yield key, _as_the_kernel(attrs), fault
+
+
+def _at_least(attrs: Any, low: int, *keys: str) -> Conflicts:
+    for key in keys:
+        value = getattr(attrs, key)
+        if isinstance(value, tuple) and min(value, default=low) < low:
+            yield key, f"must have no value under {low}", "late"
+        elif isinstance(value, int) and value < low:
+            yield key, f"must be at least {low}", "late"
+
+
+def _enough(attrs: Any, count: int, key: str) -> Conflicts:
+    if len(getattr(attrs, key) or ()) < count:
+        yield key, f"must have at least {counted(count, 'value')}", "late"
+
+
+def _height_and_width(attrs: Any, key: str, low: int) -> Conflicts:
+    """MXNet reads the first two values, and ignores any others."""
+    sizes = getattr(attrs, key)[:2]
+    if len(sizes) < 2 or min(sizes) < low:
+        yield key, f"must have two values of at least {low}", "late"
+
+
+def _cover_the_kernel(attrs: Any, *keys: str) -> Conflicts:
+    for key in keys:
+        if (sizes := getattr(attrs, key)) is UNKNOWN_RANK or 0 < len(sizes) < len(attrs.kernel):
+            yield key, _as_the_kernel(attrs), "late"
 
 
 def _as_the_kernel(attrs: Any) -> str:

@@ -182,7 +182,7 @@ def test_attributes_are_typed_filled_in_and_frozen():
     )
     with pytest.raises(AttributeError):
         attrs.kernel = (1, 1)
-    assert ops.attributes(Node("slice", "n", {"begin": "[None, -1]", "end": "2"})).begin == (None, -1)
+    assert ops.attributes(Node("slice", "n", {"begin": "[None, -1]", "end": "(2, 3)"})).begin == (None, -1)
     with pytest.raises(ops.BadAttribute, match="act_type=RELU must be one of relu, ") as raised:
         ops.attributes(Node("Activation", "n", {"act_type": "RELU"}))
     assert (raised.value.key, raised.value.value) == ("act_type", "RELU")

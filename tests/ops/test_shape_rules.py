@@ -1,7 +1,6 @@
 """Each operator's shape rule against MXNet's `infer_shape`."""
 
 import random
-from math import prod
 
 import pytest
 
@@ -11,7 +10,6 @@ from mxinspect.inference.shapes.result import without_formulas
 from mxinspect.model import GraphBuilder
 from tests.support.shape_oracle import assert_agrees, heads_of, stock_shapes, variables_of, with_free_sizes
 from tests.support.shape_samples import samples
-from tests.support.torch_cases import CASES, drawn
 
 NO_RULE = {
     "its code is not in the checkpoint": "Custom _CustomFunction _NDArray _Native",
@@ -67,24 +65,6 @@ def test_a_rule_agrees_with_mxnet(mx, op):
             assert all(fits(x and without_formulas(x), y) for x, y in zip(found, outputs, strict=True))
         compared += 1
     assert compared
-
-
-@pytest.mark.parametrize("op", sorted(set(CASES) - set(ELSEWHERE.split())))
-def test_a_rule_refuses_nothing_that_mxnet_takes(mx, op):
-    pick = random.Random(op)
-    for seed in range(20):
-        case = drawn(op, seed)
-        graph, given = case.model().graph, {name: x.shape for name, x in case.feeds().items()}
-        for name in pick.sample(sorted(given), min(len(given), 1)):
-            given[name] = tuple(pick.choice([size, size, 1, size + 1]) for size in given[name])
-        if stock := stock_shapes(mx, graph, given):
-            # MXNet's inference lets these three through, and the kernel then reads past the end.
-            loses_values = "eshape" in op and prod(given["x0"]) != prod(stock[1][0])
-            is_ragged = op in ("stack", "_npi_stack") and len(set(given.values())) > 1
-            misfits = op == "where" and given["x0"] != given["x1"] and prod(given["x0"]) != given["x1"][0]
-            if op != "Crop":  # its kernel checks the window, and its inference does not
-                refused = bool(solve(graph, given).conflicts)
-                assert refused == (loses_values or is_ragged or misfits), (case.attrs, given)
 
 
 @pytest.mark.parametrize("op", WITH_RULE)

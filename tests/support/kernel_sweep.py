@@ -52,7 +52,9 @@ def run(mx, graph, values, dtype):
             name, given = graph.nodes[edge.node].name, port.type if port.type in FLAGS else dtype
             if port.type == ops.STATISTIC or (port.type == ops.ANY and port.is_index):
                 given = "int32" if node.op == "_npi_bincount" else "float32"
-            arrays[name] = mx.nd.array(values[name] * (not port.is_index), dtype=given)
+            arrays[name] = mx.nd.array(
+                np.zeros_like(values[name]) if port.is_index else values[name], dtype=given
+            )
         if node.op in _SIZED_BY_VALUES:
             outputs = mx.nd.CachedOp(symbol)(*(arrays[name] for name in symbol.list_inputs()))
             outputs = outputs if isinstance(outputs, list) else [outputs]
@@ -65,7 +67,7 @@ def run(mx, graph, values, dtype):
 _SIZED_BY_VALUES = ("_contrib_boolean_mask", "_npi_unique", "_npx_nonzero", "_npi_bincount")
 
 
-def _samples(mx, op):
+def samples_with_shapes(mx, op):
     if op in _OWN_SAMPLES:
         attrs, shapes = _OWN_SAMPLES[op]
         yield one_node(op, attrs, len(shapes)), {f"x{n}": shape for n, shape in enumerate(shapes)}
@@ -74,7 +76,7 @@ def _samples(mx, op):
         yield graph, (stock_shapes(mx, graph, given) or [alike | given])[0]
 
 
-def _values(shape):
+def values_of_shape(shape):
     """Positive, and with an inverse where they are square."""
     values = np.random.RandomState(0).randint(1, 4, shape) / 64
     return np.asarray(values + np.eye(shape[-1]) / 2 if shape[-2:-1] == shape[-1:] != () else values)
@@ -83,8 +85,8 @@ def _values(shape):
 def _try(mx, op, say):
     """What it has said last stands, should the process end there."""
     say(op, UNTRIED, None)
-    for graph, shapes in _samples(mx, op):
-        values = {name: _values(shape) for name, shape in shapes.items()}
+    for graph, shapes in samples_with_shapes(mx, op):
+        values = {name: values_of_shape(shape) for name, shape in shapes.items()}
         try:
             run(mx, graph, values, "float32")
         except (mx.MXNetError, ValueError):

@@ -78,6 +78,7 @@ _WRITTEN = {
     "_linalg_maketrian": [([(2, 6)], {"offset": offset}) for offset in (0, -1, 2)],
     "_linalg_makediag _linalg_extractdiag _linalg_extracttrian": [([(2, 4, 4)], {"offset": -1})],
     "_linalg_gelqf _npi_svd _linalg_syrk": [([(2, 3, 5)], {})],
+    "_linalg_potrf _linalg_potri _npi_cholesky": [([(3, 3)], {}), ([(2, 4, 4)], {})],
     "_npi_pinv": [([(2, 3, 5), ()], {})],
     "_npi_tensorinv": [([(4, 6, 8, 3)], {})],
     "_npi_polyval": [([(3,), (2, 4)], {})],
@@ -108,7 +109,11 @@ _WRITTEN = {
     "_npi_pad": [([(2, 3)], {"pad_width": ((1, 2), (0, 3))})],
     "_npi_concatenate": [([(2, 3), (2, 4)], {"num_args": 2, "axis": axis}) for axis in (1, None)],
     "_npi_broadcast_to": [([(3, 1)], {"shape": (2, 3, 4)})],
-    "_npi_hsplit _npi_dsplit _split_v2": [
+    "_npi_dsplit": [
+        ([(2, 7, 7)], {"indices": (0, 2, 3), "axis": 2}),
+        ([(2, 6, 6)], {"indices": (), "sections": 3, "axis": 2}),
+    ],
+    "_npi_hsplit _split_v2": [
         ([(2, 7, 7)], {"indices": (0, 2, 3), "axis": 1}),
         ([(2, 6, 6)], {"indices": (), "sections": 3, "axis": 1}),
     ],
@@ -116,7 +121,8 @@ _WRITTEN = {
     """_np_all _np_any _np_max _np_min _np_prod _np_sum _npi_argmax _npi_argmin _npi_mean _npi_std _npi_var
     _square_sum nansum nanprod""": REDUCED,
     "_npi_average": [([(2, 3)], {"weighted": False, "axis": 1, "returned": True})],
-    "_npi_zeros _npi_ones _npi_identity _zeros_without_dtype _random_randint": [([], {"shape": (3, 3)})],
+    "_npi_zeros _npi_ones _npi_identity _zeros_without_dtype": [([], {"shape": (3, 3)})],
+    "_random_randint": [([], {"shape": (3, 3), "low": 0, "high": 9})],
     """_random_exponential _random_gamma _random_generalized_negative_binomial _random_negative_binomial
     _random_normal _random_poisson _random_uniform""": [([], {"shape": (2, 3)})],
     """_sample_exponential _sample_gamma _sample_generalized_negative_binomial _sample_negative_binomial

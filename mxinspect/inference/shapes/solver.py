@@ -186,7 +186,10 @@ class Solver:
             return _Outcome(None)
         try:
             call = Call(node, ops.attributes(node), inputs, ranks, self.numpy_mode, step.inside, self.lenient)
-            return _Outcome(call, [self._pattern(shape) for shape in rule(call)])
+            outputs = rule(call)
+            if any(isinstance(size, int) and size < 0 for shape in outputs for size in shape or ()):
+                raise Impossible("would give an output of a negative size")
+            return _Outcome(call, [self._pattern(shape) for shape in outputs])
         except Waiting:
             return _Outcome(call, waits=True)
         except Impossible as impossible:
@@ -195,7 +198,7 @@ class Solver:
             return _Outcome(None)  # attributes or inputs that make no sense leave the outputs unknown
 
     def _pattern(self, shape: Pattern | None) -> tuple[Size | None, ...] | None:
-        """In attributes, 0 or -1 stands for an unknown size. Only NumPy-shape mode has scalars."""
+        """Only NumPy-shape mode has scalars and sizes of 0. Outside it, 0 stands for an unknown size."""
         if shape is None or len(shape) > MOST_AXES:
             return None
         sizes = tuple([size if self.equations.is_possible(size) else None for size in shape])

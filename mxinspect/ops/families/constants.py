@@ -1,8 +1,11 @@
 """Operators that make values from nothing."""
 
 from mxinspect.model import Node
+from mxinspect.ops import conflicts
 from mxinspect.ops.catalogue import define, ports
-from mxinspect.ops.shapes import creation
+from mxinspect.ops.shapes import (
+    creation,
+)
 from mxinspect.ops.signature import Signature
 
 define(
@@ -12,6 +15,7 @@ define(
     dtype:number_or_bfloat_dtype=float32""",
     shape=creation.arange,
     traits="counts names_bfloat16",
+    conflicts=conflicts.at_least(1, "repeat"),
 )
 define(
     "_eye",
@@ -55,6 +59,7 @@ define(
     dtype:number_or_bfloat_dtype=float32""",
     shape=creation.arange,
     traits="counts numpy_mode",
+    conflicts=conflicts.numpy_range,
 )
 define(
     "_npi_blackman _npi_hamming _npi_hanning",
@@ -62,6 +67,7 @@ define(
     "M:long?=None ctx:text= dtype:number_or_bfloat_dtype=float32",
     shape=creation.window,
     traits="numpy_mode",
+    conflicts=conflicts.not_none("M"),
 )
 define(
     "_npi_eye",
@@ -107,6 +113,7 @@ define(
     "dimensions:shape dtype:number_or_bfloat_dtype=int32 ctx:text=",
     shape=creation.grid_indices,
     traits="numpy_mode",
+    conflicts=conflicts.not_none("dimensions"),
 )
 
 

@@ -1,9 +1,11 @@
 """Boxes, anchors and regions."""
 
+from mxinspect.ops import conflicts
 from mxinspect.ops.catalogue import define
-from mxinspect.ops.conflicts import region_window
 from mxinspect.ops.families.shared import FLOAT32, PROPOSAL
-from mxinspect.ops.shapes import elementwise, vision
+from mxinspect.ops.shapes import (
+    vision,
+)
 
 define(
     "_contrib_box_nms|_contrib_box_non_maximum_suppression",
@@ -11,15 +13,16 @@ define(
     """overlap_thresh:float=0.5 valid_thresh:float=0 topk:int=-1 coord_start:int=2 score_index:int=1
     id_index:int=-1 background_id:int=-1 force_suppress:bool=False in_format:center|corner=corner
     out_format:center|corner=corner""",
-    shape=elementwise.unchanged,
+    shape=vision.suppress_boxes,
     traits="ranks",
+    conflicts=conflicts.box_columns,
 )
 define(
     "ROIPooling|_npx_roi_pooling",
     "data rois",
     "pooled_size:shape spatial_scale:float[0..1]",
     shape=vision.region_pooling,
-    conflicts=region_window,
+    conflicts=conflicts.region_window,
     traits="pooling",
 )
 define(
@@ -35,7 +38,7 @@ define(
     """pooled_size:shape spatial_scale:float[0..1] sample_ratio:int=-1 position_sensitive:bool=False
     aligned:bool=False""",
     shape=vision.region_pooling,
-    conflicts=region_window,
+    conflicts=conflicts.region_window,
     traits="skips_regions",
 )
 define(
@@ -43,7 +46,7 @@ define(
     "data rois",
     "pooled_size:shape spatial_scale:float[0..1] sampling_ratio:int=-1",
     shape=vision.rotated_region_pooling,
-    conflicts=region_window,
+    conflicts=conflicts.region_window,
 )
 define(
     "_contrib_DeformablePSROIPooling",
@@ -52,6 +55,7 @@ define(
     sample_per_part:int=1 trans_std:float[0..1]=0 no_trans:bool=False""",
     shape=vision.position_sensitive_pooling,
     traits="pooling",
+    conflicts=conflicts.at_least(0, "part_size"),
 )
 define("_contrib_box_iou", "lhs rhs", "format:center|corner=corner", shape=vision.overlaps)
 define(

@@ -1,27 +1,36 @@
 """Decoding and augmenting images."""
 
+from mxinspect.ops import conflicts
 from mxinspect.ops.catalogue import define
 from mxinspect.ops.families.shared import WIDE_FLOATS
-from mxinspect.ops.shapes import elementwise, vision
+from mxinspect.ops.shapes import (
+    vision,
+)
 
 define(
-    "_image_adjust_lighting|_npx__image_adjust_lighting", "data", "alpha:floats", shape=elementwise.unchanged
+    "_image_adjust_lighting|_npx__image_adjust_lighting", "data", "alpha:floats", shape=vision.augment_picture
 )
-define("_image_crop|_npx__image_crop", "data", "x:int y:int width:int height:int", shape=vision.crop_picture)
+define(
+    "_image_crop|_npx__image_crop",
+    "data",
+    "x:int y:int width:int height:int",
+    shape=vision.crop_picture,
+    conflicts=conflicts.all_of(conflicts.at_least(0, "x", "y"), conflicts.at_least(1, "width", "height")),
+)
 define(
     """_image_flip_left_right|_npx__image_flip_left_right
     _image_flip_top_bottom|_npx__image_flip_top_bottom
     _image_random_flip_left_right|_npx__image_random_flip_left_right
     _image_random_flip_top_bottom|_npx__image_random_flip_top_bottom""",
     "data",
-    shape=elementwise.unchanged,
+    shape=vision.augment_picture,
 )
 define("_imdecode", "data")
 define(
     "_image_normalize|_npx__image_normalize",
     "data",
     "mean:floats=(0,0,0,0) std:floats=(1,1,1,1)",
-    shape=elementwise.unchanged,
+    shape=vision.normalize_picture,
 )
 define(
     """_image_random_brightness|_npx__image_random_brightness
@@ -29,19 +38,19 @@ define(
     _image_random_saturation|_npx__image_random_saturation""",
     "data",
     "min_factor:float[0..] max_factor:float[0..]",
-    shape=elementwise.unchanged,
+    shape=vision.augment_picture,
 )
 define(
     "_image_random_color_jitter|_npx__image_random_color_jitter",
     "data",
     "brightness:float contrast:float saturation:float hue:float",
-    shape=elementwise.unchanged,
+    shape=vision.augment_picture,
 )
 define(
     "_image_random_lighting|_npx__image_random_lighting",
     "data",
     "alpha_std:float=0.05",
-    shape=elementwise.unchanged,
+    shape=vision.augment_picture,
 )
 define(
     "_image_resize|_npx__image_resize",
@@ -49,6 +58,7 @@ define(
     "size:ints=() keep_ratio:bool=False interp:int=1",
     shape=vision.resize_picture,
     kernels=WIDE_FLOATS,
+    conflicts=conflicts.picture_size,
 )
 define(
     "_cvcopyMakeBorder",

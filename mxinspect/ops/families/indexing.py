@@ -1,9 +1,14 @@
 """Operators that pick, place or order values by index."""
 
 from mxinspect.model import Node
+from mxinspect.ops import conflicts
 from mxinspect.ops.catalogue import define, ports
 from mxinspect.ops.families.shared import WIDE_FLOATS
-from mxinspect.ops.shapes import creation, elementwise, reductions, slicing
+from mxinspect.ops.shapes import (
+    elementwise,
+    reductions,
+    slicing,
+)
 from mxinspect.ops.signature import Signature
 
 define(
@@ -24,7 +29,13 @@ define(
 )
 define("batch_take", "a #indices:int32", shape=slicing.batch_take)
 define("gather_nd|_npi_gather_nd|_npx_gather_nd", "data #indices:any", shape=slicing.gather, traits="moves")
-define("scatter_nd", "data #indices:any", "shape:shape", shape=creation.constant)
+define(
+    "scatter_nd",
+    "data #indices:any",
+    "shape:shape",
+    shape=slicing.scatter,
+    conflicts=conflicts.all_of(conflicts.not_empty("shape"), conflicts.at_least(1, "shape")),
+)
 define("_sparse_retain", "data #indices:any", shape=elementwise.unchanged, traits="needs_sparse")
 define(
     "pick|_npx_pick|choose_element_0index",
@@ -32,6 +43,7 @@ define(
     "axis:int?=-1 keepdims:bool=False mode:clip|wrap=clip",
     shape=slicing.pick,
     traits="moves",
+    conflicts=conflicts.not_none("axis"),
 )
 define(
     "_contrib_boolean_mask|_npi_boolean_mask",
@@ -40,9 +52,13 @@ define(
     shape=slicing.boolean_mask,
     traits="moves",
 )
-define("_contrib_index_copy", "old_tensor #index_vector:any new_tensor:any", shape=elementwise.unchanged)
+define("_contrib_index_copy", "old_tensor #index_vector:any new_tensor:any", shape=slicing.index_copy)
 define(
-    "_scatter_set_nd|_npi_scatter_set_nd", "lhs rhs #indices:any", "shape:shape", shape=elementwise.unchanged
+    "_scatter_set_nd|_npi_scatter_set_nd",
+    "lhs rhs #indices:any",
+    "shape:shape",
+    shape=slicing.scatter_into,
+    conflicts=conflicts.all_of(conflicts.not_empty("shape"), conflicts.at_least(1, "shape")),
 )
 define("fill_element_0index", "lhs mhs #rhs", traits="unnamed_inputs")
 define("_onehot_encode", "#lhs rhs", traits="unnamed_inputs")
@@ -54,8 +70,20 @@ define(
     traits="axis_was_all ranks",
 )
 define("argmax_channel", "data -> #output", shape=reductions.best_channel, traits="ranks")
-define("_ravel_multi_index|ravel_multi_index", "#data -> #output", "shape:shape=None", shape=slicing.ravel)
-define("_unravel_index|unravel_index", "#data -> #output", "shape:shape=None", shape=slicing.unravel)
+define(
+    "_ravel_multi_index|ravel_multi_index",
+    "#data -> #output",
+    "shape:shape=None",
+    shape=slicing.ravel,
+    conflicts=conflicts.not_empty("shape"),
+)
+define(
+    "_unravel_index|unravel_index",
+    "#data -> #output",
+    "shape:shape=None",
+    shape=slicing.unravel,
+    conflicts=conflicts.all_of(conflicts.not_empty("shape"), conflicts.at_least(1, "shape")),
+)
 define(
     "_contrib_index_array",
     "data:any -> #output:int64",

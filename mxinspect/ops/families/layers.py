@@ -1,17 +1,14 @@
 """The layers of neural networks."""
 
 from mxinspect.model import Node
+from mxinspect.ops import conflicts
 from mxinspect.ops.catalogue import canonical_name, define, ports
-from mxinspect.ops.conflicts import (
-    column_window,
-    convolution_window,
-    deconvolution_window,
-    early_convolution_window,
-    early_pooling_window,
-    pooling_window,
-)
 from mxinspect.ops.families.shared import CONVOLUTION, DENSE, EMBEDDING, FLOAT32, POOLING, RNN, SOFTMAX
-from mxinspect.ops.shapes import elementwise, layers, windows
+from mxinspect.ops.shapes import (
+    elementwise,
+    layers,
+    windows,
+)
 from mxinspect.ops.signature import Signature
 
 define(
@@ -32,23 +29,24 @@ define(
     "Dropout|_npx_dropout",
     "data",
     "p:float[0..1]=0.5 mode:always|training=training axes:shape=() cudnn_off:bool?=False",
-    shape=elementwise.unchanged,
+    shape=elementwise.dropout,
     traits="moves[!mode=always]",
+    conflicts=conflicts.at_least(0, "axes"),
 )
 define(
     "Pooling_v1",
     "data",
     """kernel:shape=() pool_type:avg|max|sum=max global_pool:bool=False pooling_convention:full|valid=valid
     stride:shape=() pad:shape=()""",
-    shape=windows.pooling,
-    conflicts=early_pooling_window,
+    shape=windows.early_pooling,
+    conflicts=conflicts.early_pooling_window,
     traits="pooling",
 )
 define(
     "SoftmaxActivation",
     "data",
     "mode:channel|instance=instance",
-    shape=elementwise.unchanged,
+    shape=layers.softmax_activation,
     traits="squashes scores_classes",
     kernels=FLOAT32,
 )
@@ -58,6 +56,7 @@ define(
     "output_size:ints=()",
     shape=windows.adaptive_pooling,
     traits="pooling",
+    conflicts=conflicts.output_size,
 )
 define(
     "Pooling|_npx_pooling",
@@ -65,21 +64,21 @@ define(
     POOLING,
     shape=windows.pooling,
     traits="moves[pool_type=max] scores_classes pooling",
-    conflicts=pooling_window,
+    conflicts=conflicts.pooling_window,
 )
 define(
     "im2col",
     "data",
     "kernel:shape stride:shape=() dilate:shape=() pad:shape=()",
     shape=windows.image_to_columns,
-    conflicts=column_window,
+    conflicts=conflicts.column_window,
 )
 define(
     "col2im",
     "data",
     "output_size:shape kernel:shape stride:shape=() dilate:shape=() pad:shape=()",
     shape=windows.columns_to_image,
-    conflicts=column_window,
+    conflicts=conflicts.all_of(conflicts.column_window, conflicts.same_length("kernel", "output_size")),
 )
 define(
     "Convolution|_npx_convolution",
@@ -87,7 +86,7 @@ define(
     CONVOLUTION,
     shape=windows.convolution,
     traits="convolution multiplies_matrices channels_last[layout=NHWC|NDHWC] no_cpu_float16",
-    conflicts=convolution_window,
+    conflicts=conflicts.convolution_window,
 )
 define(
     "Convolution_v1",
@@ -97,7 +96,7 @@ define(
     cudnn_off:bool=False layout:NCDHW|NCHW|NDHWC|NHWC?=None""",
     shape=windows.convolution,
     traits="convolution multiplies_matrices no_cpu_float16 channels_last[layout=NHWC|NDHWC]",
-    conflicts=early_convolution_window,
+    conflicts=conflicts.early_convolution_window,
 )
 define(
     "Deconvolution|_npx_deconvolution",
@@ -108,7 +107,7 @@ define(
     layout:NCDHW|NCHW|NCW|NDHWC|NHWC?=None""",
     shape=windows.deconvolution,
     traits="deconvolution multiplies_matrices channels_last[layout=NHWC|NDHWC] no_cpu_float16",
-    conflicts=deconvolution_window,
+    conflicts=conflicts.deconvolution_window,
 )
 define(
     "FullyConnected|_npx_fully_connected|_sparse_FullyConnected",
@@ -124,6 +123,7 @@ define(
     shape=layers.self_attention_scores,
     traits="multiplies_matrices no_cpu_float16",
     kernels=("float16", "bfloat16", "float32"),
+    conflicts=conflicts.at_least(1, "heads"),
 )
 define(
     "_contrib_interleaved_matmul_selfatt_valatt",
@@ -132,6 +132,7 @@ define(
     shape=layers.self_attention_values,
     traits="multiplies_matrices no_cpu_float16",
     kernels=("float16", "bfloat16", "float32"),
+    conflicts=conflicts.at_least(1, "heads"),
 )
 define(
     "_contrib_interleaved_matmul_encdec_qk",
@@ -140,6 +141,7 @@ define(
     shape=layers.cross_attention_scores,
     traits="multiplies_matrices no_cpu_float16",
     kernels=("float16", "bfloat16", "float32"),
+    conflicts=conflicts.at_least(1, "heads"),
 )
 define(
     "_contrib_interleaved_matmul_encdec_valatt",
@@ -148,6 +150,7 @@ define(
     shape=layers.cross_attention_values,
     traits="multiplies_matrices no_cpu_float16",
     kernels=("float16", "bfloat16", "float32"),
+    conflicts=conflicts.at_least(1, "heads"),
 )
 define(
     "SequenceLast",
@@ -155,6 +158,7 @@ define(
     "use_sequence_length:bool=False axis:int=0",
     shape=layers.sequence_last,
     traits="moves",
+    conflicts=conflicts.one_of("axis", 0, 1),
 )
 define(
     "SequenceReverse",
@@ -162,12 +166,14 @@ define(
     "use_sequence_length:bool=False axis:int=0",
     shape=layers.sequence,
     traits="moves",
+    conflicts=conflicts.one_of("axis", 0),
 )
 define(
     "SequenceMask|_npx_sequence_mask",
     "data #sequence_length:any[use_sequence_length]",
     "use_sequence_length:bool=False value:float=0 axis:int=0",
     shape=layers.sequence,
+    conflicts=conflicts.one_of("axis", 0, 1),
 )
 define(
     "LeakyReLU|_npx_leaky_relu",
@@ -210,7 +216,14 @@ def rnn(node: Node) -> Signature:
     )
 
 
-define("RNN|_npx_rnn", rnn, RNN, shape=layers.rnn, traits="recurrent multiplies_matrices no_cpu_float16")
+define(
+    "RNN|_npx_rnn",
+    rnn,
+    RNN,
+    shape=layers.rnn,
+    traits="recurrent multiplies_matrices no_cpu_float16",
+    conflicts=conflicts.at_least(1, "state_size", "num_layers", "projection_size"),
+)
 
 
 def softmax(node: Node) -> Signature:
@@ -218,6 +231,27 @@ def softmax(node: Node) -> Signature:
     return ports(node, f"data:any {length} -> output:dtype=float32" if node.dtype() else f"data {length}")
 
 
-define("softmax|_npx_softmax", softmax, SOFTMAX, shape=elementwise.softmax, traits="squashes scores_classes")
-define("log_softmax|_npx_log_softmax", softmax, SOFTMAX, shape=elementwise.softmax, traits="scores_classes")
-define("softmin", softmax, SOFTMAX, shape=elementwise.softmax, traits="squashes")
+define(
+    "softmax|_npx_softmax",
+    softmax,
+    SOFTMAX,
+    shape=elementwise.softmax,
+    traits="squashes scores_classes",
+    conflicts=conflicts.not_none("use_length"),
+)
+define(
+    "log_softmax|_npx_log_softmax",
+    softmax,
+    SOFTMAX,
+    shape=elementwise.softmax,
+    traits="scores_classes",
+    conflicts=conflicts.one_of("use_length", False),
+)
+define(
+    "softmin",
+    softmax,
+    SOFTMAX,
+    shape=elementwise.softmax,
+    traits="squashes",
+    conflicts=conflicts.one_of("use_length", False),
+)

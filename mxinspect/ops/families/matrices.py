@@ -2,7 +2,7 @@
 
 from mxinspect.ops.catalogue import define
 from mxinspect.ops.families.shared import DOT, WIDE_FLOATS
-from mxinspect.ops.shapes import elementwise, matrices
+from mxinspect.ops.shapes import matrices
 
 define(
     "dot|_sparse_dot",
@@ -45,13 +45,13 @@ define(
     shape=matrices.make_triangle,
     kernels=WIDE_FLOATS,
 )
-define("_linalg_inverse|_npi_inv|linalg_inverse", "A", shape=elementwise.unchanged, kernels=WIDE_FLOATS)
+define("_linalg_inverse|_npi_inv|linalg_inverse", "A", shape=matrices.square_matrices, kernels=WIDE_FLOATS)
 define("_linalg_sumlogdiag|linalg_sumlogdiag", "A", shape=matrices.determinant, kernels=WIDE_FLOATS)
 define(
     "_linalg_potrf|linalg_potrf _linalg_potri|linalg_potri",
     "A",
     "lower:bool=True",
-    shape=elementwise.unchanged,
+    shape=matrices.square_matrices,
     kernels=WIDE_FLOATS,
 )
 define(

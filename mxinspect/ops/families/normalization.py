@@ -1,21 +1,24 @@
 """Layers that normalize."""
 
+from mxinspect.ops import conflicts
 from mxinspect.ops.catalogue import define
 from mxinspect.ops.families.shared import BATCH_NORM, EVERY_FLOAT, FLOAT32, ONE, ZERO
-from mxinspect.ops.shapes import elementwise, layers
+from mxinspect.ops.shapes import (
+    layers,
+)
 
 define(
     "L2Normalization",
     "data",
     "eps:float=1e-10 mode:channel|instance|spatial=instance",
-    shape=elementwise.unchanged,
+    shape=layers.l2_norm,
     traits="passes_on squashes squares_inside",
 )
 define(
     "LRN",
     "data",
     "alpha:float=0.0001 beta:float=0.75 knorm:float=2 nsize:uint",
-    shape=elementwise.unchanged,
+    shape=layers.local_response_norm,
     kernels=FLOAT32,
 )
 define(
@@ -42,7 +45,7 @@ define(
     mean:statistic[output_mean_var] var:statistic[output_mean_var]""",
     """eps:float=0.001 momentum:float=0.9 fix_gamma:bool=True use_global_stats:bool=False
     output_mean_var:bool=False""",
-    shape=layers.batch_norm,
+    shape=layers.early_batch_norm,
     traits="batch_norm",
     kernels=FLOAT32,
     initializers={"moving_mean": ZERO, "moving_var": ONE},
@@ -94,4 +97,5 @@ define(
     "num_groups:int=1 eps:float=1e-05 output_mean_var:bool=False",
     shape=layers.group_norm,
     traits="squashes squares_inside",
+    conflicts=conflicts.at_least(1, "num_groups"),
 )

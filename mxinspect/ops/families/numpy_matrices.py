@@ -1,15 +1,20 @@
 """Linear algebra behind `mx.np`."""
 
+from mxinspect.ops import conflicts
 from mxinspect.ops.catalogue import define
 from mxinspect.ops.families.shared import NOT_HALF, WIDE_FLOATS
-from mxinspect.ops.shapes import elementwise, matrices, reductions, slicing
+from mxinspect.ops.shapes import (
+    matrices,
+    reductions,
+    slicing,
+)
 
 define("_np_trace", "data", "offset:int=0 axis1:int=0 axis2:int=1", shape=slicing.trace, traits="numpy_mode")
 define(
     "_npi_cholesky",
     "A",
     "lower:bool=True",
-    shape=elementwise.unchanged,
+    shape=matrices.square_matrices,
     traits="numpy_mode",
     kernels=WIDE_FLOATS,
 )
@@ -20,6 +25,7 @@ define(
     shape=reductions.numpy_norm,
     traits="squares_inside numpy_mode",
     kernels=WIDE_FLOATS,
+    conflicts=conflicts.numpy_norm_axes,
 )
 define(
     "_np_dot",
@@ -35,6 +41,7 @@ define(
     "a_axes_summed:ints b_axes_summed:ints",
     shape=matrices.tensor_dot,
     traits="numpy_mode no_cpu_float16",
+    conflicts=conflicts.not_none("a_axes_summed", "b_axes_summed"),
 )
 define(
     "_npi_tensordot_int_axes",
@@ -97,6 +104,7 @@ define(
     accepts=NOT_HALF,
     promotion="solver",
     traits="numpy_mode",
+    conflicts=conflicts.at_least(1, "ind"),
 )
 define(
     "_npi_pinv",

@@ -1,9 +1,13 @@
 """Reductions behind `mx.np`."""
 
 from mxinspect.model import Node
+from mxinspect.ops import conflicts
 from mxinspect.ops.catalogue import define, ports
 from mxinspect.ops.families.shared import WIDE_FLOATS
-from mxinspect.ops.shapes import elementwise, reductions
+from mxinspect.ops.shapes import (
+    elementwise,
+    reductions,
+)
 from mxinspect.ops.signature import Signature
 
 define(
@@ -48,7 +52,11 @@ def reduction(node: Node) -> Signature:
 
 # It is no sign of NumPy mode, since `mx.sym.cumsum` is saved under this name too.
 define(
-    "_np_cumsum|cumsum", reduction, "axis:int?=None dtype:signed_dtype?=None", shape=reductions.running_sum
+    "_np_cumsum|cumsum",
+    reduction,
+    "axis:int?=None dtype:signed_dtype?=None",
+    shape=reductions.running_sum,
+    conflicts=conflicts.at_least(0, "axis"),
 )
 define(
     "_np_sum _np_prod|_np_product",
@@ -105,4 +113,5 @@ define(
     "data -> output #index:int64[return_index] #inverse:int64[return_inverse] #counts:int64[return_counts]",
     "return_index:bool=False return_inverse:bool=False return_counts:bool=False axis:int?=None",
     traits="numpy_mode",
+    kernels=WIDE_FLOATS,  # CUDA has no float16 kernel
 )

@@ -1,12 +1,17 @@
 """Operators behind `mx.np` and `mx.npx` that move values."""
 
 from mxinspect.model import Node
+from mxinspect.ops import conflicts
 from mxinspect.ops.catalogue import define, ports
-from mxinspect.ops.shapes import elementwise, reshaping, slicing
+from mxinspect.ops.shapes import (
+    elementwise,
+    reshaping,
+    slicing,
+)
 from mxinspect.ops.signature import Signature
 
 define("_np_copy", "a", shape=elementwise.unchanged, traits="moves numpy_mode")
-define("_np_diag", "data", "k:int=0", shape=slicing.diag, traits="moves numpy_mode")
+define("_np_diag", "data", "k:int=0", shape=slicing.numpy_diag, traits="moves numpy_mode")
 define("_np_diagflat", "data", "k:int=0", shape=slicing.flat_diag, traits="numpy_mode")
 define("_npi_tril", "data", "k:int=0", shape=slicing.lower_triangle, traits="numpy_mode")
 define(
@@ -16,7 +21,14 @@ define(
     shape=slicing.diagonal,
     traits="numpy_mode",
 )
-define("_np_moveaxis", "a", "source:shape destination:shape", shape=reshaping.move_axes, traits="numpy_mode")
+define(
+    "_np_moveaxis",
+    "a",
+    "source:shape destination:shape",
+    shape=reshaping.move_axes,
+    traits="numpy_mode",
+    conflicts=conflicts.same_length("source", "destination"),
+)
 define(
     "_np_reshape",
     "a",
@@ -25,24 +37,50 @@ define(
     traits="moves numpy_mode",
 )
 define(
-    "_np_roll", "data", "shift:shape?=None axis:shape?=None", shape=elementwise.unchanged, traits="numpy_mode"
+    "_np_roll",
+    "data",
+    "shift:shape?=None axis:shape?=None",
+    shape=elementwise.flip_or_roll,
+    traits="numpy_mode",
+    conflicts=conflicts.roll_shifts,
 )
 define("_np_squeeze", "a", "axis:ints?=None", shape=reshaping.squeeze, traits="moves numpy_mode")
-define("_np_transpose", "a", "axes:shape=None", shape=reshaping.transpose, traits="moves numpy_mode")
+define("_np_transpose", "a", "axes:shape=None", shape=reshaping.numpy_transpose, traits="moves numpy_mode")
 define(
     "_npi_broadcast_to", "array", "shape:shape=()", shape=elementwise.numpy_broadcast_to, traits="numpy_mode"
 )
-define("_npi_diff", "a", "n:int=1 axis:int=-1", shape=slicing.differences, traits="numpy_mode")
-define("_npi_flip", "data", "axis:ints", shape=elementwise.unchanged, traits="moves numpy_mode")
+define(
+    "_npi_diff",
+    "a",
+    "n:int=1 axis:int=-1",
+    shape=slicing.differences,
+    traits="numpy_mode",
+    conflicts=conflicts.at_least(0, "n"),
+)
+define(
+    "_npi_flip",
+    "data",
+    "axis:ints",
+    shape=elementwise.flip_or_roll,
+    traits="moves numpy_mode",
+    conflicts=conflicts.at_least(-1, "axis"),
+)
 define(
     "_npi_pad",
     "data",
     """pad_width:pairs mode:constant|edge|maximum|minimum|reflect|symmetric=constant
     constant_value:double=0 reflect_type:text=even""",
-    shape=reshaping.pad,
+    shape=reshaping.numpy_pad,
     traits="numpy_mode",
 )
-define("_npi_rot90", "data", "k:int=1 axes:shape?=None", shape=reshaping.rotate, traits="numpy_mode")
+define(
+    "_npi_rot90",
+    "data",
+    "k:int=1 axes:shape?=None",
+    shape=reshaping.rotate,
+    traits="numpy_mode",
+    conflicts=conflicts.rotation_plane,
+)
 define(
     "_npx_reshape|_npi_reshape",
     "a",
@@ -123,14 +161,14 @@ define(
     "_npi_boolean_mask_assign_scalar",
     "data mask:any",
     "value:text= start_axis:text= ...",
-    shape=elementwise.unchanged,
+    shape=slicing.assign_where,
     traits="numpy_mode",
 )
 define(
     "_npi_boolean_mask_assign_tensor",
     "data mask:any value",
     "start_axis:text= ...",
-    shape=elementwise.unchanged,
+    shape=slicing.assign_where,
     traits="numpy_mode",
 )
 define(

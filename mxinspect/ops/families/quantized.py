@@ -1,10 +1,12 @@
 """Operators on 8-bit values. Each quantized tensor travels with two float32 scalars, its range."""
 
 from mxinspect.model import Node
+from mxinspect.ops import conflicts
 from mxinspect.ops.catalogue import define, ports
-from mxinspect.ops.conflicts import convolution_window, pooling_window
 from mxinspect.ops.families.shared import BATCH_NORM, CONVOLUTION, DENSE, EMBEDDING, POOLING
-from mxinspect.ops.shapes import quantized
+from mxinspect.ops.shapes import (
+    quantized,
+)
 from mxinspect.ops.signature import Signature
 
 EIGHT_BITS = ("int8", "uint8")
@@ -61,7 +63,7 @@ define(
     POOLING,
     shape=quantized.pooling,
     traits="quantized pooling",
-    conflicts=pooling_window,
+    conflicts=conflicts.pooling_window,
     plain="Pooling",
 )
 define(
@@ -146,7 +148,7 @@ define(
     CONVOLUTION,
     shape=quantized.convolution,
     traits="convolution quantized",
-    conflicts=convolution_window,
+    conflicts=conflicts.convolution_window,
     plain="Convolution",
 )
 define(
@@ -230,4 +232,5 @@ define(
     shape=quantized.rnn,
     traits="recurrent quantized",
     plain="RNN",
+    conflicts=conflicts.at_least(1, "state_size", "num_layers", "projection_size"),
 )

@@ -1,7 +1,11 @@
 """Random draws, and their densities."""
 
+from mxinspect.ops import conflicts
 from mxinspect.ops.catalogue import define
-from mxinspect.ops.shapes import creation, elementwise
+from mxinspect.ops.shapes import (
+    creation,
+    elementwise,
+)
 
 define(
     "_npi_bernoulli",
@@ -51,6 +55,7 @@ define(
     "-> output:dtype=int32",
     "low:long high:long shape:shape=None ctx:text= dtype:int32|int64?=None",
     shape=creation.constant,
+    conflicts=conflicts.integer_range,
 )
 define(
     "_random_exponential|random_exponential _random_poisson|random_poisson",
@@ -75,6 +80,7 @@ define(
     "-> output:dtype=float32",
     "k:int=1 p:float=1 shape:shape=None ctx:text= dtype:float_dtype?=None",
     shape=creation.constant,
+    conflicts=conflicts.at_least(0, "k"),
 )
 define(
     "_random_normal|normal|random_normal",
@@ -93,42 +99,49 @@ define(
     "lam:U -> output:dtype=float32",
     "shape:shape=() dtype:float_dtype?=None",
     shape=creation.samples_of_each,
+    conflicts=conflicts.all_of(conflicts.not_none("shape"), conflicts.at_least(1, "shape")),
 )
 define(
     "_sample_gamma|sample_gamma",
     "alpha:U beta@data:U -> output:dtype=float32",
     "shape:shape=() dtype:float_dtype?=None",
     shape=creation.samples_of_each,
+    conflicts=conflicts.all_of(conflicts.not_none("shape"), conflicts.at_least(1, "shape")),
 )
 define(
     "_sample_generalized_negative_binomial|sample_generalized_negative_binomial",
     "mu:U alpha:U -> output:dtype=float32",
     "shape:shape=() dtype:float_dtype?=None",
     shape=creation.samples_of_each,
+    conflicts=conflicts.all_of(conflicts.not_none("shape"), conflicts.at_least(1, "shape")),
 )
 define(
     "_sample_negative_binomial|sample_negative_binomial",
     "k:U p:U -> output:dtype=float32",
     "shape:shape=() dtype:float_dtype?=None",
     shape=creation.samples_of_each,
+    conflicts=conflicts.all_of(conflicts.not_none("shape"), conflicts.at_least(1, "shape")),
 )
 define(
     "_sample_normal|sample_normal",
     "mu:U sigma:U -> output:dtype=float32",
     "shape:shape=() dtype:float_dtype?=None",
     shape=creation.samples_of_each,
+    conflicts=conflicts.all_of(conflicts.not_none("shape"), conflicts.at_least(1, "shape")),
 )
 define(
     "_sample_uniform|sample_uniform",
     "low:U high:U -> output:dtype=float32",
     "shape:shape=() dtype:float_dtype?=None",
     shape=creation.samples_of_each,
+    conflicts=conflicts.all_of(conflicts.not_none("shape"), conflicts.at_least(1, "shape")),
 )
 define(
     "_sample_multinomial|sample_multinomial",
     "data -> #output:dtype=int32 log_probability[get_prob]",
     "shape:shape=() get_prob:bool=False dtype:float16|float32|float64|int32|uint8=int32",
     shape=creation.samples_of_classes,
+    conflicts=conflicts.not_none("shape"),
 )
 define("_sample_unique_zipfian", "-> #samples:int64 tries:int64", "range_max:int shape:shape=None")
 define(
@@ -198,6 +211,7 @@ define(
     "k:int=1 p:float=1",
     shape=elementwise.unchanged,
     traits="reads_shape",
+    conflicts=conflicts.at_least(0, "k"),
 )
 define(
     "_random_normal_like",
@@ -223,35 +237,35 @@ define(
     "_random_pdf_exponential|random_pdf_exponential _random_pdf_poisson|random_pdf_poisson",
     "sample lam",
     "is_log:bool=False",
-    shape=elementwise.unchanged,
+    shape=creation.density,
 )
 define(
     "_random_pdf_gamma|random_pdf_gamma",
     "sample alpha beta@data",
     "is_log:bool=False",
-    shape=elementwise.unchanged,
+    shape=creation.density,
 )
 define(
     "_random_pdf_generalized_negative_binomial|random_pdf_generalized_negative_binomial",
     "sample mu alpha",
     "is_log:bool=False",
-    shape=elementwise.unchanged,
+    shape=creation.density,
 )
 define(
     "_random_pdf_negative_binomial|random_pdf_negative_binomial",
     "sample k p",
     "is_log:bool=False",
-    shape=elementwise.unchanged,
+    shape=creation.density,
 )
 define(
     "_random_pdf_normal|random_pdf_normal",
     "sample mu sigma",
     "is_log:bool=False",
-    shape=elementwise.unchanged,
+    shape=creation.density,
 )
 define(
     "_random_pdf_uniform|random_pdf_uniform",
     "sample low high",
     "is_log:bool=False",
-    shape=elementwise.unchanged,
+    shape=creation.density,
 )

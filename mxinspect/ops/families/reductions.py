@@ -1,10 +1,13 @@
 """Sums, extremes and other summaries of a tensor."""
 
 from mxinspect.model import Node
+from mxinspect.ops import conflicts
 from mxinspect.ops.catalogue import define, ports
-from mxinspect.ops.conflicts import distinct_axes
 from mxinspect.ops.families.shared import REDUCTION, WIDE_FLOATS
-from mxinspect.ops.shapes import matrices, reductions
+from mxinspect.ops.shapes import (
+    matrices,
+    reductions,
+)
 from mxinspect.ops.signature import Signature
 
 define(
@@ -13,21 +16,21 @@ define(
     REDUCTION,
     shape=reductions.reduction,
     traits="moves",
-    conflicts=distinct_axes,
+    conflicts=conflicts.distinct_axes,
 )
 define(
     "mean|_sparse_mean",
     "data",
     REDUCTION,
     shape=reductions.reduction,
-    conflicts=distinct_axes,
+    conflicts=conflicts.distinct_axes,
 )
 define(
     "nanprod nansum prod sum|_sparse_sum|sum_axis",
     "data",
     REDUCTION,
     shape=reductions.reduction,
-    conflicts=distinct_axes,
+    conflicts=conflicts.distinct_axes,
 )
 define("_square_sum", "data", REDUCTION, shape=reductions.reduction, traits="needs_sparse")
 define(
@@ -42,6 +45,7 @@ define(
     "axes:shape?=None keepdims:bool=False",
     shape=reductions.moments,
     traits="squares_inside",
+    conflicts=conflicts.not_empty("axes"),
 )
 define("all_finite", "data:any -> output:float32", "init_output:bool=True", shape=reductions.one_value)
 define(
@@ -63,6 +67,7 @@ define(
     "out_dim:int processing_batch_size:int=32",
     shape=matrices.count_sketch,
     kernels=WIDE_FLOATS,
+    conflicts=conflicts.at_least(1, "out_dim"),
 )
 
 
@@ -78,4 +83,5 @@ define(
     "ord:int=2 axis:shape?=None out_dtype:signed_dtype?=None keepdims:bool=False",
     shape=reductions.reduction,
     traits="squares_inside",
+    conflicts=conflicts.one_of("ord", 1, 2),
 )

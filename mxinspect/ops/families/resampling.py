@@ -1,10 +1,13 @@
 """Resizing, warping and deformable convolutions."""
 
 from mxinspect.model import Node
+from mxinspect.ops import conflicts
 from mxinspect.ops.catalogue import define, ports
-from mxinspect.ops.conflicts import deformable_window
 from mxinspect.ops.families.shared import FLOAT32
-from mxinspect.ops.shapes import vision, windows
+from mxinspect.ops.shapes import (
+    vision,
+    windows,
+)
 from mxinspect.ops.signature import Signature
 
 define(
@@ -13,6 +16,7 @@ define(
     "transform_type:affine|warp target_shape:shape=(0,0)",
     shape=vision.grid_generator,
     kernels=FLOAT32,
+    conflicts=conflicts.sampling_grid,
 )
 define(
     "Crop",
@@ -21,6 +25,7 @@ define(
     shape=vision.crop,
     accepts=FLOAT32,
     traits="moves",
+    conflicts=conflicts.crop_window,
 )
 define("BilinearSampler", "data grid", "cudnn_off:bool?=None", shape=vision.bilinear_sampler)
 define(
@@ -29,6 +34,7 @@ define(
     "target_shape:shape=(0,0) transform_type:affine sampler_type:bilinear cudnn_off:bool?=None",
     shape=vision.spatial_transformer,
     traits="no_cpu_float16",
+    conflicts=conflicts.sampling_grid,
 )
 define(
     "Correlation",
@@ -36,6 +42,7 @@ define(
     """kernel_size:uint=1 max_displacement:uint=1 stride1:uint=1 stride2:uint=1 pad_size:uint=0
     is_multiply:bool=True""",
     shape=windows.correlation,
+    conflicts=conflicts.correlation_window,
 )
 define(
     "_contrib_BilinearResize2D",
@@ -43,6 +50,7 @@ define(
     """height:int[1..]=1 width:int[1..]=1 scale_height:float?=None scale_width:float?=None
     mode:like|odd_scale|size|to_even_down|to_even_up|to_odd_down|to_odd_up=size align_corners:bool=True""",
     shape=vision.bilinear_resize,
+    conflicts=conflicts.resize_scales,
 )
 define(
     "_contrib_DeformableConvolution",
@@ -51,7 +59,7 @@ define(
     num_deformable_group:int=1 workspace:ulong=1024 no_bias:bool=False layout:NCDHW|NCHW|NCW?=None""",
     shape=windows.deformable_convolution,
     traits="convolution multiplies_matrices no_cpu_float16",
-    conflicts=deformable_window,
+    conflicts=conflicts.deformable_window,
 )
 define(
     "_contrib_ModulatedDeformableConvolution",
@@ -61,7 +69,7 @@ define(
     layout:NCDHW|NCHW|NCW?=None""",
     shape=windows.modulated_convolution,
     traits="convolution multiplies_matrices no_cpu_float16",
-    conflicts=deformable_window,
+    conflicts=conflicts.modulated_window,
 )
 
 

@@ -6,7 +6,7 @@ direction they follow. It depends on nothing but its call, so one result serves 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from mxinspect.model import Node
@@ -60,7 +60,7 @@ class Condition(NamedTuple):
 class Use(NamedTuple):
     """What an operator takes an input's values for."""
 
-    kind: Literal["ids", "length", "image size"]
+    kind: Literal["ids", "length", "image size", "regions"]
     limit: Size | None = None  # how many ids there are, or the full length
 
 
@@ -120,10 +120,30 @@ class Call:
                 self.want(position, [None] * rank)
         return [self.sizes(position, rank) for position in positions]
 
-    def axis(self, axis: int, rank: int) -> int:
+    def ranked(self, ranks: Sequence[int], position: int = 0, *, extra: int | None = 0) -> Sizes:
+        """The shape of an input that must have one of these numbers of axes."""
+        shape = self.sizes(position, extra=extra)
+        if len(shape) not in ranks:
+            raise Impossible(f"needs {' or '.join(map(str, ranks))} axes, and gets {{{position}}}")
+        return shape
+
+    def at_least(self, rank: int, position: int = 0, *, extra: int | None = 0) -> Sizes:
+        """The shape of an input that must have this many axes, or more."""
+        shape = self.sizes(position, extra=extra)
+        if len(shape) < rank:
+            raise Impossible(f"needs at least {rank} axes, and gets {{{position}}}")
+        return shape
+
+    def axis(self, axis: int, rank: int, position: int = 0) -> int:
         if not -rank <= axis < rank:
-            raise Impossible(f"works on axis {axis}, and gets {{0}}")
+            raise Impossible(f"works on axis {axis}, and gets {{{position}}}")
         return axis % rank
+
+    def distinct_axes(self, axes: Iterable[int], rank: int, position: int = 0) -> list[int]:
+        found = [self.axis(axis, rank, position) for axis in axes]
+        if len(set(found)) < len(found):
+            raise Impossible(f"names an axis of {{{position}}} twice")
+        return found
 
     def want(self, position: int, shape: Pattern) -> None:
         """An input must have this shape, if the node has that input."""

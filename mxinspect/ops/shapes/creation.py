@@ -3,13 +3,13 @@
 import math
 
 from mxinspect.ops.shapes.call import Call, Outputs
-from mxinspect.ops.shapes.elementwise import broadcast
+from mxinspect.ops.shapes.elementwise import broadcast, stretch
 
 
 def constant(call: Call) -> Outputs:
     """MXNet works out a size of 0 (-1 in NumPy-shape mode) from the tensors that the constant meets."""
     shape = call.attrs.shape
-    return [shape if shape or call.numpy_mode else None]
+    return [[None if size == -1 else size for size in shape] if shape or call.numpy_mode else None]
 
 
 def arange(call: Call) -> Outputs:
@@ -36,7 +36,7 @@ def window(call: Call) -> Outputs:
 
 
 def eye(call: Call) -> Outputs:
-    return [(call.attrs.N, call.attrs.M or call.attrs.N)]
+    return [(call.attrs.N, call.attrs.M if call.attrs.M > 0 else call.attrs.N)]
 
 
 def numpy_eye(call: Call) -> Outputs:
@@ -64,9 +64,13 @@ def samples_of_classes(call: Call) -> Outputs:
 
 
 def numpy_samples(call: Call) -> Outputs:
-    if call.attrs.size is not None:
-        return [call.attrs.size]
-    return broadcast(call) if call.count else [()]
+    size = call.attrs.size
+    if size is None:
+        return broadcast(call) if call.count else [()]
+    for position, shape in enumerate(call.shapes):
+        if shape is not None:
+            stretch(call, shape, size, f"cannot broadcast {{{position}}} to the size {size}")
+    return [size]
 
 
 def numpy_samples_of_each(call: Call) -> Outputs:
@@ -74,5 +78,19 @@ def numpy_samples_of_each(call: Call) -> Outputs:
     return [(*(call.attrs.size or ()), *(parameters or ()))]
 
 
+def density(call: Call) -> Outputs:
+    """The distribution's parameters have the first axes of the samples."""
+    samples = call.sizes(extra=0)
+    for position in range(1, call.count):
+        if (parameters := call.shapes[position]) is not None:
+            call.want(position, samples[: len(parameters)])
+    if call.count > 2 and call.shapes[1] is not None:
+        call.want(2, call.sizes(1))
+    return [samples]
+
+
 def density_of_vectors(call: Call) -> Outputs:
-    return [call.sizes(extra=1)[:-1]]
+    samples = call.sizes(extra=1)
+    if (alpha := call.shapes[1]) is not None:
+        call.want(1, (*samples[: len(alpha) - 1], samples[-1]))
+    return [samples[:-1]]

@@ -1,13 +1,34 @@
 """Operators whose output has the shape of their inputs, broadcast or not."""
 
+from collections.abc import Iterable
 from itertools import zip_longest
 
-from mxinspect.ops.shapes.call import Call, Impossible, Outputs, Use
-from mxinspect.ops.shapes.sizes import Sizes, stretched
+from mxinspect.ops.shapes.call import Call, Condition, Impossible, Outputs, Use
+from mxinspect.ops.shapes.sizes import Size, Sizes, stretched
 
 
 def unchanged(call: Call) -> Outputs:
     return [call.sizes(extra=0)]
+
+
+def along_axes(call: Call, axes: Iterable[int] | None) -> Outputs:
+    """The input's shape, which must have these axes."""
+    data = call.sizes(extra=0)
+    for axis in axes or ():
+        call.axis(axis, len(data) or 1)
+    return [data]
+
+
+def dropout(call: Call) -> Outputs:
+    return along_axes(call, call.attrs.axes)
+
+
+def flip_or_roll(call: Call) -> Outputs:
+    return along_axes(call, call.attrs.axis)
+
+
+def cast_storage(call: Call) -> Outputs:
+    return [call.sizes(rank=2) if call.attrs.stype == "csr" else call.sizes(extra=0)]
 
 
 def each_unchanged(call: Call) -> Outputs:
@@ -26,6 +47,16 @@ def equal(call: Call) -> Outputs:
         if other is None:
             call.want(position, shape)
     return [shape]
+
+
+def stretch(call: Call, shape: Sizes, target: Sizes, reason: str) -> None:
+    """Broadcasting in one direction: each size is the target's, or 1."""
+    if len(shape) > len(target):
+        raise Impossible(reason)
+    for size, wanted in zip(reversed(shape), reversed(target), strict=False):
+        call.require(size, "stretches", wanted, reason)
+        if wanted == 1:
+            call.require(size, "equal", 1, reason)
 
 
 def broadcast_together(call: Call, a: Sizes, b: Sizes, reason: str) -> Sizes:
@@ -75,6 +106,8 @@ def softmax(call: Call) -> Outputs:
 def leaky_relu(call: Call) -> Outputs:
     data = call.sizes(extra=0)
     call.suggest(1, data[1:2] or (1,))  # PReLU's slope is broadcast, so it has no one right shape
+    if call.count > 1 and (slope := call.shapes[1]) is not None and not _slope_fits(slope, data):
+        raise Impossible("cannot broadcast a slope of {1} to {0}")
     return [data] * (2 if call.attrs.act_type == "rrelu" else 1)
 
 
@@ -88,34 +121,50 @@ def broadcast_to(call: Call) -> Outputs:
 
 
 def numpy_broadcast_to(call: Call) -> Outputs:
+    """A size of -2 keeps the input's."""
     target, data = call.attrs.shape, call.sizes()
     if len(data) > len(target):
         raise Impossible(f"needs at most {len(target)} axes, and gets {{0}}")
+    if -2 in target[: len(target) - len(data)]:
+        raise Impossible("keeps an axis that {0} does not have")
     data = (1,) * (len(target) - len(data)) + data
-    return [_stretched_to(call, data, {axis: size for axis, size in enumerate(target) if size >= 0})]
+    return [_stretched_to(call, data, {axis: size for axis, size in enumerate(target) if size != -2})]
 
 
 def broadcast_axis(call: Call) -> Outputs:
-    data = call.sizes(extra=0)
-    shape = list(data)
+    shape = list(call.sizes(extra=0))
     for axis, size in zip(call.attrs.axis, call.attrs.size, strict=True):
-        axis = call.axis(axis, len(data))
-        call.require(data[axis], "equal", 1, f"needs a size of 1 on axis {axis}, and gets {{0}}")
+        axis = call.axis(axis, len(shape))
+        call.require(shape[axis], "equal", 1, f"needs a size of 1 on axis {axis}, and gets {{0}}")
         shape[axis] = size
     return [shape]
 
 
 def broadcast_like(call: Call) -> Outputs:
-    ours, theirs = call.attrs.lhs_axes, call.attrs.rhs_axes
-    if not ours:
+    if call.attrs.lhs_axes is None or call.attrs.rhs_axes is None:
         data, like = call.alike([0, 1])
         return [_stretched_to(call, data, dict(enumerate(like)))]
     data, like = call.sizes(extra=0), call.sizes(1)
-    sizes = {call.axis(a, len(data)): like[b] for a, b in zip(ours, theirs, strict=True)}
-    return [_stretched_to(call, data, sizes)]
+    shape = list(data)
+    for ours, theirs in zip(call.attrs.lhs_axes, call.attrs.rhs_axes, strict=True):
+        axis = call.axis(ours, len(data))
+        call.require(data[axis], "equal", 1, f"needs a size of 1 on axis {axis}, and gets {{0}}")
+        shape[axis] = like[call.axis(theirs, len(like), 1)]
+    return [shape]
 
 
-def _stretched_to(call: Call, data: Sizes, sizes: dict) -> Sizes:
+def _stretched_to(call: Call, data: Sizes, sizes: dict[int, Size]) -> Sizes:
     for axis, size in sizes.items():
-        call.require(data[axis], "stretches", size, f"cannot stretch axis {axis} of {{0}}")
+        stretch(call, (data[axis],), (size,), f"cannot broadcast axis {axis} of {{0}}")
     return tuple(sizes.get(axis, size) for axis, size in enumerate(data))
+
+
+def _slope_fits(slope: Sizes, data: Sizes) -> bool:
+    """MXNet gives each axis of the slope, from the last, to the next of the first two axes that it fits."""
+    unplaced = list(slope)
+    for size in reversed(data[:2]):
+        if unplaced and (
+            unplaced[-1] == 1 or Condition("equal", unplaced[-1], size, "").verdict() is not False
+        ):
+            unplaced.pop()
+    return not unplaced

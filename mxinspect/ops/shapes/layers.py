@@ -47,35 +47,54 @@ def _per_channel(call: Call, axis: int, arrays: int, lenient: bool = False) -> t
     return data, axis
 
 
+def _with_statistics(call: Call, data: Sizes, statistic: Sizes) -> Outputs:
+    return [data, statistic, statistic] if call.attrs.output_mean_var else [data]
+
+
+def local_response_norm(call: Call) -> Outputs:
+    return [call.sizes(rank=4)]
+
+
+def l2_norm(call: Call) -> Outputs:
+    return [call.sizes(extra=0) if call.attrs.mode == "instance" else call.at_least(3)]
+
+
 def batch_norm(call: Call) -> Outputs:
     data, axis = _per_channel(call, getattr(call.attrs, "axis", 1), 4, call.lenient)
-    return [data, *[(data[axis],)] * (2 * call.attrs.output_mean_var)]
+    return _with_statistics(call, data, (data[axis],))
 
 
 def instance_norm(call: Call) -> Outputs:
-    return [_per_channel(call, 1, 2)[0]]
+    _per_channel(call, 1, 2)
+    return [call.at_least(3)]
+
+
+def early_batch_norm(call: Call) -> Outputs:
+    outputs = batch_norm(call)
+    call.ranked((2, 4))
+    return outputs
+
+
+def softmax_activation(call: Call) -> Outputs:
+    return [call.at_least(3) if call.attrs.mode == "channel" else call.sizes(extra=0)]
 
 
 def layer_norm(call: Call) -> Outputs:
     data, axis = _per_channel(call, call.attrs.axis, 2)
-    return [data, *[replaced(data, axis, 1)] * (2 * call.attrs.output_mean_var)]
+    return _with_statistics(call, data, replaced(data, axis, 1))
 
 
 def group_norm(call: Call) -> Outputs:
     groups = call.attrs.num_groups
-    for position in (1, 2):  # MXNet 1.x has a scale per group, and 2.0 has one per channel
-        call.suggest(position, (groups,))
-        if position < call.count and call.shapes[position] is not None:
-            call.want(position, (None,))
-    data = call.sizes(extra=0)
-    if len(data) < 3:
-        raise Impossible("needs at least 3 axes, and gets {0}")
+    for position in (1, 2):  # MXNet 1.x has a scale per group, where other frameworks have one per channel
+        call.want(position, (groups,))
+    data = call.at_least(3)
     call.divided(data[1], groups, f"has {groups} groups, which do not divide the channels of {{0}}")
-    return [data, *[(data[0], groups)] * (2 * call.attrs.output_mean_var)]
+    return _with_statistics(call, data, (data[0], groups))
 
 
 def sparseness_penalty(call: Call) -> Outputs:
-    data = call.sizes(extra=0)
+    data = call.at_least(2)
     call.suggest(1, data[1:2])
     return [data]
 
@@ -103,9 +122,7 @@ def rnn(call: Call) -> Outputs:
 
 
 def _sequences(call: Call, extra: int) -> Sizes:
-    data, axis = call.sizes(extra=extra), call.attrs.axis
-    if len(data) < 2:
-        raise Impossible("needs at least 2 axes, and gets {0}")
+    data, axis = call.at_least(2, extra=extra), call.attrs.axis
     call.means(0, BATCH + STEPS if axis else STEPS + BATCH)
     call.want(1, (data[0 if axis else 1],))
     call.uses[1] = Use("length", data[axis])
@@ -124,7 +141,7 @@ def _attention_ports(call: Call, position: int, parts: int) -> Sizes:
     """The steps, the batch size and the width of one of the projections that an input interleaves."""
     steps, batch, width = call.sizes(position, 3)
     call.means(position, STEPS + BATCH + FEATURES)
-    return steps, batch, width // parts
+    return steps, batch, call.divided(width, parts, f"cannot cut {{{position}}} into {parts} projections")
 
 
 def self_attention_scores(call: Call) -> Outputs:
@@ -135,7 +152,7 @@ def self_attention_scores(call: Call) -> Outputs:
 
 def self_attention_values(call: Call) -> Outputs:
     steps, batch, width = _attention_ports(call, 0, 3)
-    call.want(1, (None, steps, steps))
+    call.want(1, (batch * call.attrs.heads, steps, steps))
     call.multiply_adds = (batch, steps, steps, width)
     return [(steps, batch, width)]
 
@@ -149,7 +166,7 @@ def cross_attention_scores(call: Call) -> Outputs:
 
 def cross_attention_values(call: Call) -> Outputs:
     (keys, batch, width), queries = _attention_ports(call, 0, 2), call.sizes(1, 3)[1]
-    call.want(1, (None, None, keys))
+    call.want(1, (batch * call.attrs.heads, None, keys))
     call.multiply_adds = (batch, queries, keys, width)
     return [(queries, batch, width)]
 
@@ -162,6 +179,8 @@ def softmax_output(call: Call) -> Outputs:
     # A label with as many axes as the data may hold a probability for each class.
     if label is not None and len(label) != len(data):
         call.require(product(label), "equal", product(classes), reason)
+    elif label not in (None, data) and isinstance(product(label or ()) * product(data), int):
+        call.require(product(label or ()), "equal", product(classes), reason)
     return [data]
 
 
@@ -175,8 +194,8 @@ def regression_output(call: Call) -> Outputs:
 
 
 def svm_output(call: Call) -> Outputs:
-    data = call.sizes(extra=0)
-    call.want(1, data[:-1] or (1,))
+    data = call.at_least(2)
+    call.want(1, data[:-1])
     return [data]
 
 
@@ -188,9 +207,11 @@ def cross_entropy(call: Call) -> Outputs:
 
 
 def ctc_loss(call: Call) -> Outputs:
-    _, batch, _ = call.sizes(rank=3)
+    steps, batch, _ = call.sizes(rank=3)
     call.means(0, STEPS + BATCH + FEATURES)
     call.want(1, (batch, None))
+    if call.count > 1 and len(label := call.shapes[1] or ()) == 2:
+        call.require(steps, "at least", label[1], "has fewer steps in {0} than labels in {1}")
     for position in range(2, call.count):
         call.want(position, (batch,))
     return [(batch,)]

@@ -11,11 +11,16 @@ def suggest_ranges(call: Call, first: int) -> None:
         call.suggest(position, (1,))
 
 
+def _want_ranges(call: Call, first: int) -> None:
+    for position in range(first, call.count):
+        call.want(position, (1,))
+
+
 def _with_range(rule: Rule, tensors: int) -> Rule:
     """The ranges follow the first `tensors` inputs, and a bias."""
 
     def quantized(call: Call) -> Outputs:
-        suggest_ranges(call, tensors + (not getattr(call.attrs, "no_bias", True)))
+        _want_ranges(call, tensors + (not getattr(call.attrs, "no_bias", True)))
         return [rule(call)[0], *([] if getattr(call.attrs, "enable_float_output", False) else RANGE)]
 
     return quantized
@@ -27,17 +32,17 @@ def _equal(call: Call) -> Outputs:
 
 
 def dequantize(call: Call) -> Outputs:
-    suggest_ranges(call, 1)
+    _want_ranges(call, 1)
     return elementwise.unchanged(call)
 
 
 def concat(call: Call) -> Outputs:
-    suggest_ranges(call, call.count // 3)
+    _want_ranges(call, call.count // 3)
     return [*reshaping.joined(call, call.alike(range(call.count // 3)), call.attrs.dim), *RANGE]
 
 
 def rnn(call: Call) -> Outputs:
-    suggest_ranges(call, 4)
+    _want_ranges(call, 4)
     return layers.rnn(call)
 
 

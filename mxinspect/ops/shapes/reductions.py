@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from mxinspect.ops.shapes.call import Call, Outputs, replaced
+from mxinspect.ops.shapes.elementwise import along_axes
 from mxinspect.ops.shapes.sizes import Sizes, product
 
 
@@ -13,7 +14,7 @@ def _reduced(call: Call, axes: Collection[int] | int | None, exclude: bool = Fal
         return (1,) * len(call.sizes(extra=0)) if keep else ()
     axes = [axes] if isinstance(axes, int) else axes
     data = call.sizes(extra=0 if keep else None if exclude else len(axes))
-    named = {call.axis(axis, len(data) or 1) for axis in axes}
+    named = call.distinct_axes(axes, len(data) or 1)
     if keep:
         return tuple(size if (axis in named) == exclude else 1 for axis, size in enumerate(data))
     return tuple(size for axis, size in enumerate(data) if (axis in named) == exclude)
@@ -49,7 +50,7 @@ def moments(call: Call) -> Outputs:
 
 def average(call: Call) -> Outputs:
     data, axes = call.sizes(), call.attrs.axis
-    gone = range(len(data)) if axes is None else [call.axis(axis, len(data)) for axis in axes]
+    gone = range(len(data)) if axes is None else call.distinct_axes(axes, len(data))
     shape = [size for axis, size in enumerate(data) if axis not in gone]
     return [shape, shape if call.attrs.weighted else ()][: 1 + call.attrs.returned]
 
@@ -63,23 +64,29 @@ def scalar(call: Call) -> Outputs:
 
 
 def running_sum(call: Call) -> Outputs:
-    return [(product(call.sizes()),) if call.attrs.axis is None else call.sizes(extra=0) or (1,)]
+    if call.attrs.axis is None:
+        return [(product(call.sizes()),)]
+    data = call.sizes(extra=0) or (1,)
+    call.axis(call.attrs.axis, len(data))
+    return [data]
 
 
 def sort_positions(call: Call) -> Outputs:
-    return [(product(call.sizes()),) if call.attrs.axis is None else call.sizes(extra=0)]
+    return [(product(call.sizes()),)] if call.attrs.axis is None else along_axes(call, [call.attrs.axis])
 
 
 def top_k(call: Call) -> Outputs:
     attrs = call.attrs
-    if attrs.ret_typ == "mask":
-        return [call.sizes(extra=0)]
     data = (product(call.sizes()),) if attrs.axis is None else call.sizes(extra=0)
     axis = call.axis(attrs.axis or 0, len(data))
     call.require(data[axis], "at least", attrs.k, f"cannot take the top {attrs.k} of {{0}}")
-    return [replaced(data, axis, attrs.k) if attrs.k > 0 else data] * (1 + (attrs.ret_typ == "both"))
+    if attrs.ret_typ == "mask":
+        return [call.sizes()]
+    top = replaced(data, axis, attrs.k) if attrs.k > 0 else data
+    return [top, top] if attrs.ret_typ == "both" else [top]
 
 
 def histogram(call: Call) -> Outputs:
     bins = call.attrs.bin_cnt or call.sizes(1, 1)[0] - 1
+    call.require(bins, "at least", 1, "needs at least one bin")
     return [(bins,), (bins + 1,)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mxinspect.ops.attribute_types import UNKNOWN_RANK
 from mxinspect.ops.shapes.call import BATCH, OUTPUT, Call, Impossible, Outputs, inserted, replaced
 from mxinspect.ops.shapes.sizes import Size, Sizes, product
 
@@ -18,7 +19,7 @@ def _filled(call: Call, data: Sizes, sizes: Sequence[Size | None], codes: Sequen
     """`sizes`, where None stands for what is left. MXNet's inference lets a Reshape lose or gain values."""
     reason = f"cannot give {{0}} the shape {tuple(codes)}"
     if sizes.count(None) > 1:
-        raise ValueError("only one size can be left open")
+        raise Impossible(f"leaves more than one size open in {tuple(codes)}")
     have, need = list(data), []
     for size in sizes:  # what is on both sides cancels, so that a free batch size hides nothing
         if size in have and size != 0:
@@ -58,8 +59,10 @@ def _coded(call: Call, given: Sequence[int], meanings: dict[int, str]) -> Output
         elif meaning == "merge":
             sizes.append(take() * take())
         elif meaning == "split":
-            whole, parts = take(), (codes.pop(0), codes.pop(0))
-            sizes += _filled(call, (whole,), [None if part == -1 else part for part in parts], given)
+            if len(codes) < 2:
+                raise Impossible(reason)
+            size, parts = take(), (codes.pop(0), codes.pop(0))
+            sizes += _filled(call, (size,), [None if part == -1 else part for part in parts], given)
         else:
             del left[:1]
             sizes.append(None if meaning == "infer" else code)
@@ -71,7 +74,7 @@ def reshape(call: Call) -> Outputs:
         return _coded(call, call.attrs.shape, {0: "keep", -1: "infer", -2: "rest", -3: "merge", -4: "split"})
     # The oldest way to say it, in which 0 is the size to infer.
     target, data = call.attrs.target_shape, call.sizes()
-    if not target:
+    if not target:  # MXNet takes the shape from the node's readers, as it does for a constant
         return [None]
     sizes = [size or None for size in target]
     return [_filled(call, data, [data[0], *sizes[1:]] if call.attrs.keep_highest else sizes, target)]
@@ -87,13 +90,19 @@ def numpy_reshape(call: Call) -> Outputs:
     return [sizes if call.shapes[0] is None else _filled(call, call.sizes(), sizes, call.attrs.newshape)]
 
 
+def _axis_range(begin: int | None, end: int | None, rank: int, position: int) -> slice:
+    if (begin or 0) < -rank or (end or 0) > rank:
+        raise Impossible(f"works on the axes from {begin or 0} to {end or rank}, and gets {{{position}}}")
+    return slice(begin, end)
+
+
 def reshape_like(call: Call) -> Outputs:
     attrs, like = call.attrs, call.sizes(1)
-    taken = like[attrs.rhs_begin : attrs.rhs_end]
+    taken = like[_axis_range(attrs.rhs_begin, attrs.rhs_end, len(like), 1)]
     if call.shapes[0] is None and not attrs.lhs_begin and attrs.lhs_end is None:
         return [taken]
     data = call.sizes()
-    begin, end, _ = slice(attrs.lhs_begin, attrs.lhs_end).indices(len(data))
+    begin, end, _ = _axis_range(attrs.lhs_begin, attrs.lhs_end, len(data), 0).indices(len(data))
     call.require(product(data[begin:end]), "equal", product(taken), "cannot give {0} the shape of {1}")
     return [(*data[:begin], *taken, *data[end:])]
 
@@ -103,7 +112,12 @@ def transpose(call: Call) -> Outputs:
     if not axes:
         return [call.sizes(extra=0)[::-1]]
     data = call.sizes(rank=len(axes))
-    return [[data[axis] for axis in axes]]
+    return [[data[axis] for axis in call.distinct_axes(axes, len(data))]]
+
+
+def numpy_transpose(call: Call) -> Outputs:
+    """Here only None reverses the axes, and `()` is for a scalar."""
+    return transpose(call) if call.attrs.axes or call.attrs.axes is UNKNOWN_RANK else [call.sizes(rank=0)]
 
 
 def swap_axes(call: Call) -> Outputs:
@@ -115,8 +129,8 @@ def swap_axes(call: Call) -> Outputs:
 
 def move_axes(call: Call) -> Outputs:
     data = call.sizes(extra=0)
-    sources = [call.axis(axis, len(data)) for axis in call.attrs.source]
-    targets = [call.axis(axis, len(data)) for axis in call.attrs.destination]
+    sources = call.distinct_axes(call.attrs.source, len(data))
+    targets = call.distinct_axes(call.attrs.destination, len(data))
     shape = [size for axis, size in enumerate(data) if axis not in sources]
     for target, source in sorted(zip(targets, sources, strict=True)):
         shape.insert(target, data[source])
@@ -125,7 +139,7 @@ def move_axes(call: Call) -> Outputs:
 
 def rotate(call: Call) -> Outputs:
     shape = list(call.sizes(extra=0))
-    first, second = call.attrs.axes or (0, 1)
+    first, second = call.distinct_axes(call.attrs.axes or (0, 1), len(shape))
     if call.attrs.k % 2:
         shape[first], shape[second] = shape[second], shape[first]
     return [shape]
@@ -141,7 +155,7 @@ def squeeze(call: Call) -> Outputs:
         data = call.sizes()
         return [[size for size in data if size != 1] if all(isinstance(size, int) for size in data) else None]
     data = call.sizes(extra=len(call.attrs.axis))
-    axes = {call.axis(axis, len(data) or 1) for axis in call.attrs.axis}
+    axes = call.distinct_axes(call.attrs.axis, len(data) or 1)
     for axis in axes if data else ():
         call.require(data[axis], "equal", 1, f"needs a size of 1 on axis {axis}, and gets {{0}}")
     return [[size for axis, size in enumerate(data) if axis not in axes]]
@@ -223,6 +237,8 @@ def stack(call: Call) -> Outputs:
 
 def tile(call: Call) -> Outputs:
     data, times = call.sizes(), call.attrs.reps
+    if 0 in times and not call.numpy_mode:
+        raise Impossible("repeats an axis of {0} 0 times, which only NumPy-shape mode allows")
     rank = max(len(data), len(times))
     data, times = ((1,) * (rank - len(sizes)) + sizes for sizes in (data, times))
     return [[size * count for size, count in zip(data, times, strict=True)]]
@@ -236,12 +252,24 @@ def repeat(call: Call) -> Outputs:
     return [replaced(data, axis, data[axis] * call.attrs.repeats)]
 
 
+def _padded(call: Call, widths: Sequence[tuple[int, int]]) -> Outputs:
+    data = call.sizes(rank=len(widths))
+    return [[before + size + after for size, (before, after) in zip(data, widths, strict=True)]]
+
+
+def numpy_pad(call: Call) -> Outputs:
+    return _padded(call, call.attrs.pad_width)
+
+
 def pad(call: Call) -> Outputs:
-    widths = call.attrs.pad_width
-    if widths and not isinstance(widths[0], int):  # NumPy's has a pair for each axis
-        widths = [width for pair in widths for width in pair]
-    data = call.sizes(rank=len(widths) // 2)
-    return [[size + widths[2 * axis] + widths[2 * axis + 1] for axis, size in enumerate(data)]]
+    widths = list(zip(call.attrs.pad_width[::2], call.attrs.pad_width[1::2], strict=True))
+    data = call.sizes(rank=len(widths))
+    for axis in (2, 3) if call.attrs.mode == "reflect" else ():  # MXNet does not check a fifth axis
+        width = max(widths[axis])
+        call.require(
+            data[axis], "at least", width + 1, f"cannot reflect {width} values of axis {axis} of {{0}}"
+        )
+    return _padded(call, widths)
 
 
 def depth_to_space(call: Call) -> Outputs:

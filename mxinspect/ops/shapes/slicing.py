@@ -32,7 +32,14 @@ def split_at(call: Call, axis: int | None = None) -> Outputs:
         sizes = [(data[axis] + count - 1 - part) // count for part in range(min(count, _MOST_PARTS))]
     else:
         sizes = [end - begin for begin, end in pairwise([*attrs.indices, data[axis]])]
-    return [replaced(data, axis, *([] if attrs.squeeze_axis else [size])) for size in sizes]
+        reason = f"cannot cut axis {axis} of {{0}} at {attrs.indices}"
+        call.require(data[axis], "at least", max(attrs.indices), reason)
+    if not attrs.squeeze_axis:
+        return [replaced(data, axis, size) for size in sizes]
+    call.require(
+        data[axis], "equal", len(sizes), f"cannot cut axis {axis} of {{0}} into {len(sizes)} parts of size 1"
+    )
+    return [replaced(data, axis)] * len(sizes)
 
 
 def horizontal_split(call: Call) -> Outputs:
@@ -40,6 +47,11 @@ def horizontal_split(call: Call) -> Outputs:
 
 
 def depth_split(call: Call) -> Outputs:
+    if call.attrs.axis not in (
+        2,
+        2 - len(call.sizes(extra=0)),
+    ):  # MXNet infers the shapes for axis 2, and then cuts along the attribute's
+        raise Impossible(f"must cut axis 2, not axis {call.attrs.axis}")
     return split_at(call, 2)
 
 
@@ -56,23 +68,24 @@ def _sliced(size: Size, begin: int | None, end: int | None, step: int | None) ->
 
 
 def slice_(call: Call) -> Outputs:
-    data, attrs = call.sizes(extra=0), call.attrs
-    if len(attrs.begin) > len(data):
-        raise Impossible(f"needs at least {len(attrs.begin)} axes, and gets {{0}}")
+    data, attrs = call.at_least(len(call.attrs.begin)), call.attrs
     return [[_sliced(*cut) for cut in zip_longest(data, attrs.begin, attrs.end, attrs.step or ())]]
 
 
 def assign_slice(call: Call) -> Outputs:
-    call.want(1, slice_(call)[0] or ())
+    (part,) = slice_(call)
+    if call.count > 1 and call.shapes[1] is not None and 0 in (part or ()) and not call.numpy_mode:
+        raise Impossible("cannot assign {1} to an empty slice of {0}")
+    call.want(1, part or ())
     return [call.sizes()]
 
 
 def slice_axis(call: Call) -> Outputs:
     data, begin, end = call.sizes(extra=0), call.attrs.begin, call.attrs.end
     axis = call.axis(call.attrs.axis, len(data))
-    size, reason = data[axis], f"cannot take {begin}:{end or ''} from axis {axis} of {{0}}"
+    size, reason = data[axis], f"cannot take {begin}:{'' if end is None else end} from axis {axis} of {{0}}"
     first = size + begin if begin < 0 else begin
-    last = size + (end or 0) if (end or 0) <= 0 else end
+    last = size if end is None else size + end if end < 0 else end
     call.require(first, "at least", 0, reason)
     call.require(size, "at least", last, reason)
     call.require(last, "at least", first + 1, reason)
@@ -84,8 +97,7 @@ def slice_like(call: Call) -> Outputs:
     shape = list(data)
     for axis in call.attrs.axes or range(len(data)):
         axis = call.axis(axis, len(data))
-        if axis >= len(like):
-            raise Impossible(f"works on axis {axis}, and gets {{1}}")
+        call.axis(axis, len(like), 1)
         call.require(data[axis], "at least", like[axis], "cannot cut {0} down to {1}")
         shape[axis] = like[axis]
     return [shape]
@@ -99,9 +111,10 @@ def take(call: Call) -> Outputs:
 
 
 def batch_take(call: Call) -> Outputs:
-    data = call.sizes()
+    data = call.at_least(2, extra=None)
     call.suggest(1, data[:-1])
     call.uses[1] = Use("ids", data[-1])
+    call.require(product(call.sizes(1)), "equal", product(data[:-1]), "cannot pick from {0} by {1}")
     return [call.sizes(1)]
 
 
@@ -111,8 +124,9 @@ def pick(call: Call) -> Outputs:
     call.uses[1] = Use("ids", data[axis])
     call.suggest(1, replaced(data, axis) or (1,))
     if (index := call.shapes[1]) is not None:
-        call.require(product(index), "equal", product(replaced(data, axis)), "cannot pick from {0} by {1}")
-    return [replaced(data, axis, *[1] * call.attrs.keepdims) or (1,)]
+        wanted = replaced(data, axis, 1) if len(index) == len(data) else replaced(data, axis)
+        call.equal(index, wanted, "cannot pick from {0} by {1}")
+    return [replaced(data, axis, 1) if call.attrs.keepdims else replaced(data, axis) or (1,)]
 
 
 def one_hot(call: Call) -> Outputs:
@@ -121,12 +135,40 @@ def one_hot(call: Call) -> Outputs:
 
 
 def gather(call: Call) -> Outputs:
-    data, (depth, *picked) = call.sizes(), call.sizes(1)
+    data, (depth, *picked) = call.sizes(), call.at_least(1 if call.numpy_mode else 2, 1, extra=None)
     if not isinstance(depth, int):
         return [None]
     if depth > len(data):
         raise Impossible("has indices of {1}, for more axes than {0} has")
     return [(*picked, *data[depth:])]
+
+
+def scatter(call: Call) -> Outputs:
+    return _scattered(call, 0, 1)
+
+
+def scatter_into(call: Call) -> Outputs:
+    call.want(0, call.attrs.shape)
+    return _scattered(call, 1, 2)
+
+
+def _scattered(call: Call, values: int, indices: int) -> Outputs:
+    shape = call.attrs.shape
+    if call.shapes[indices] is not None:
+        depth, *picked = call.at_least(2, indices)
+        call.require(
+            len(shape), "at least", depth, f"has indices of {{{indices}}}, for more axes than {shape}"
+        )
+        if isinstance(depth, int):
+            call.want(values, (*picked, *shape[depth:]))
+    return [shape]
+
+
+def index_copy(call: Call) -> Outputs:
+    data, (rows,) = call.sizes(extra=0), call.sizes(1, 1)
+    call.want(2, (rows, *data[1:]))
+    call.require(data[0], "at least", rows, "cannot copy {2} into {0}")
+    return [data]
 
 
 def boolean_mask(call: Call) -> Outputs:
@@ -137,26 +179,46 @@ def boolean_mask(call: Call) -> Outputs:
     return [replaced(data, axis, None)]
 
 
+def assign_where(call: Call) -> Outputs:
+    """The mask covers the axes from `start_axis` on. The values are one, or a row for each true."""
+    data, mask, start = call.sizes(extra=0), call.sizes(1), int(call.attrs.start_axis or 0)
+    call.equal(data[start : start + len(mask)], mask, "cannot mask {0} with {1}")
+    if call.count > 2 and len(mask) == len(data):
+        call.ranked((0, 1), 2, extra=None)
+    return [data]
+
+
 def nonzero(call: Call) -> Outputs:
     return [(None, len(call.sizes()) or 1)]
 
 
 def _diagonal_length(rows: Size, columns: Size, offset: int) -> Size:
-    return smaller(rows - max(-offset, 0), columns - max(offset, 0))
+    length = smaller(rows - max(-offset, 0), columns - max(offset, 0))
+    return max(length, 0) if isinstance(length, int) else length
 
 
 def _diagonal(call: Call, offset: int, axes: tuple[int, int]) -> Sizes:
     data = call.sizes()
-    first, second = (call.axis(axis, len(data)) for axis in axes)
+    first, second = call.distinct_axes(axes, len(data))
     rest = (size for axis, size in enumerate(data) if axis not in (first, second))
     return (*rest, _diagonal_length(data[first], data[second], offset))
 
 
+def numpy_diag(call: Call) -> Outputs:
+    data = call.ranked((1, 2), extra=None)
+    return flat_diag(call) if len(data) == 1 else [_diagonal(call, call.attrs.k, (0, 1))]
+
+
 def diag(call: Call) -> Outputs:
-    attrs, data = call.attrs, call.sizes()
-    if len(data) == 1:
-        return [(data[0] + abs(attrs.k),) * 2]
-    return [_diagonal(call, attrs.k, (getattr(attrs, "axis1", 0), getattr(attrs, "axis2", 1)))]
+    attrs = call.attrs
+    if len(call.sizes()) == 1:
+        return flat_diag(call)
+    shape = _diagonal(call, attrs.k, (attrs.axis1, attrs.axis2))
+    rows, columns = (call.sizes()[axis] for axis in (attrs.axis1, attrs.axis2))
+    if attrs.k:
+        side = columns if attrs.k > 0 else rows
+        call.require(side, "at least", abs(attrs.k), f"finds no diagonal {attrs.k} in {{0}}")
+    return [shape]
 
 
 def flat_diag(call: Call) -> Outputs:
@@ -188,7 +250,8 @@ def index_array(call: Call) -> Outputs:
 
 
 def ravel(call: Call) -> Outputs:
-    return [call.sizes(extra=1)[1:]]
+    call.want(0, (len(call.attrs.shape), None))
+    return [call.sizes(rank=2)[1:]]
 
 
 def unravel(call: Call) -> Outputs:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mxinspect.ops.shapes.call import BATCH, CHANNELS, HEIGHT, STEPS, WIDTH, Call, Impossible, Outputs
+from mxinspect.ops.shapes.call import BATCH, CHANNELS, HEIGHT, STEPS, WIDTH, Call, Outputs
 from mxinspect.ops.shapes.sizes import Size, Sizes, product
 
 _EXTENTS = {1: STEPS, 2: HEIGHT + WIDTH, 3: STEPS + HEIGHT + WIDTH}
@@ -73,8 +73,13 @@ def modulated_convolution(call: Call) -> Outputs:
 def _with_maps(call: Call, maps: int) -> Outputs:
     """Offsets, and perhaps a mask, come between the data and the weight, with a value per output pixel."""
     (output,) = convolution(call, 1 + maps)
-    for position in range(1, 1 + maps):
-        call.want(position, (None, None, *(output or ())[2:]))
+    groups = call.attrs.num_deformable_group
+    call.divided(
+        call.sizes()[1], groups, f"has {groups} deformable groups, which do not divide the channels of {{0}}"
+    )
+    points = groups * product(call.attrs.kernel)
+    for position, channels in enumerate((2 * points, points)[:maps], 1):
+        call.want(position, (None, channels, *(output or ())[2:]))
     return [output]
 
 
@@ -86,8 +91,12 @@ def deconvolution(call: Call) -> Outputs:
     if not attrs.no_bias:
         call.want(2, (attrs.num_filter,))
     call.multiply_adds = (batch, channels, *extent, share, *attrs.kernel)
-    if any(attrs.target_shape):
-        return [_laid_out(call, batch, attrs.num_filter, attrs.target_shape)]
+    if any(attrs.target_shape):  # MXNet reaches it by padding, which can only make the output smaller
+        target = attrs.target_shape[: len(extent)]
+        for size, (span, stride, _), wanted in zip(extent, _windows(attrs), target, strict=True):
+            reason = f"cannot reach its target_shape of {target} from {{0}}"
+            call.require(stride * (size - 1) + span, "at least", wanted, reason)
+        return [_laid_out(call, batch, attrs.num_filter, target)]
     extras = attrs.adj or (0,) * len(extent)
     grown = [
         stride * (size - 1) + span - 2 * pad + extra
@@ -102,11 +111,15 @@ def pooling(call: Call) -> Outputs:
         return [_laid_out(call, batch, channels, _slid(call, extent))]
     if call.shapes[0] is None:
         call.likely_ranks.append((0, 4))
-    rank = len(call.sizes(extra=0))
-    if rank < 3:
-        raise Impossible("needs at least 3 axes, and gets {0}")
+    layout = getattr(call.attrs, "layout", None)
+    rank = len(call.sizes(rank=len(layout)) if layout else call.ranked((3, 4, 5)))
     batch, channels, extent = image(call, rank - 2)
     return [_laid_out(call, batch, channels, [1] * len(extent))]
+
+
+def early_pooling(call: Call) -> Outputs:
+    call.want(0, [None] * 4)
+    return pooling(call)
 
 
 def adaptive_pooling(call: Call) -> Outputs:
@@ -120,7 +133,9 @@ def image_to_columns(call: Call) -> Outputs:
 
 
 def columns_to_image(call: Call) -> Outputs:
-    batch, rows, _ = call.sizes(rank=3)
+    batch, rows, columns = call.sizes(rank=3)
+    windows = product(_slid(call, call.attrs.output_size))
+    call.require(columns, "equal", windows, f"needs {windows} columns for its output_size, and gets {{0}}")
     channels = call.divided(rows, product(call.attrs.kernel), "cannot fold {0} with its kernel")
     return [(batch, channels, *call.attrs.output_size)]
 
@@ -128,7 +143,9 @@ def columns_to_image(call: Call) -> Outputs:
 def correlation(call: Call) -> Outputs:
     attrs = call.attrs
     batch, _, extent = image(call)
-    call.want(1, [None] * 4)
+    call.want(1, call.sizes())
     border = attrs.max_displacement + (attrs.kernel_size - 1) // 2
     sizes = [(size + 2 * (attrs.pad_size - border) + attrs.stride1 - 1) // attrs.stride1 for size in extent]
+    for size in sizes:
+        call.require(size, "at least", 1, "has a neighborhood too large for {0}")
     return [(batch, (attrs.max_displacement // attrs.stride2 * 2 + 1) ** 2, *sizes)]
