@@ -33,9 +33,9 @@ from checkpoints import checkpoints_under, sizes_of
 
 import mxinspect
 from mxinspect import checks, formats, inference
-from mxinspect.compare.costs import multiply_adds, narrow_share
 from mxinspect.gluon.framework import import_mxnet
 from mxinspect.inference.inputs.guessing import guess_shapes
+from mxinspect.search.costs import multiply_adds, narrow_share
 
 LEAST_SEEDS, LARGEST_FILE, MOST_PASSES = 9, 0.75, 10  # the targets
 ON_THE_CPU = {"engine": "mxnet", "device": "cpu"}

@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from mxinspect.checks import Diagnosis as Diagnosis
     from mxinspect.checks import Finding as Finding
     from mxinspect.compare import Comparison as Comparison
-    from mxinspect.compare import ExportResult as ExportResult
-    from mxinspect.compare import ProvenPlan as ProvenPlan
     from mxinspect.diffing import Diff as Diff
     from mxinspect.errors import Cancelled as Cancelled
     from mxinspect.errors import CannotRepair as CannotRepair
@@ -26,6 +24,7 @@ if TYPE_CHECKING:
     from mxinspect.errors import WouldReplace as WouldReplace
     from mxinspect.errors import WrongCall as WrongCall
     from mxinspect.examples import example as example
+    from mxinspect.export.result import ExportResult as ExportResult
     from mxinspect.fleet import survey as survey
     from mxinspect.formats.pictures import images as images
     from mxinspect.gluon import SymbolBlock as SymbolBlock
@@ -33,6 +32,7 @@ if TYPE_CHECKING:
     from mxinspect.gluon import patch as patch
     from mxinspect.progress import Progress as Progress
     from mxinspect.running import ForwardResult as ForwardResult
+    from mxinspect.search.proven_plan import ProvenPlan as ProvenPlan
     from mxinspect.widgets import Inspector as Inspector
 
 __version__ = "0.1.0"
@@ -42,16 +42,18 @@ _NAMES = {
     "casting": "Plan",
     "checkpoint": "Checkpoint diff load",
     "checks": "Diagnosis Finding",
-    "compare": "Comparison ExportResult ProvenPlan",
+    "compare": "Comparison",
     "diffing": "Diff",
     "errors": """Cancelled CannotRepair CannotSave MissingDependency MxinspectError MxinspectWarning RunFailed
         UnreadableFile WouldReplace WrongCall""",
     "examples": "example",
+    "export.result": "ExportResult",
     "fleet": "survey",
     "formats.pictures": "images",
     "gluon": "SymbolBlock load_parameters patch",
     "progress": "Progress",
     "running": "ForwardResult",
+    "search.proven_plan": "ProvenPlan",
     "widgets": "Inspector",
 }
 _HOMES = dict(sorted((name, home) for home, names in _NAMES.items() for name in names.split()))

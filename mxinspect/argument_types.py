@@ -40,6 +40,7 @@ Pins = Mapping[Any, str]
 class PlanOptions(TypedDict, total=False):
     pin: Pins | None
     keep_io: bool
+    prove: bool
     tolerance: float | None
     inputs: Batches | None
     labels: Labels | None

@@ -24,9 +24,12 @@ if TYPE_CHECKING:
     from mxinspect.argument_types import Batches, Block, Inputs, Labels, Measure, Path, Pins, PlanOptions
     from mxinspect.backends.torch.module import GraphModule
     from mxinspect.casting import Plan
-    from mxinspect.compare import Comparison, ExportResult
+    from mxinspect.compare import Comparison
     from mxinspect.diffing import Diff
+    from mxinspect.export.proving import ProofRequest
+    from mxinspect.export.result import ExportResult
     from mxinspect.running import ForwardResult
+    from mxinspect.search.proven_plan import CastProof
 
 
 def load(
@@ -38,20 +41,23 @@ def load(
 ) -> Checkpoint:
     """Open a checkpoint: either file, a prefix, a folder, an archive, or a live Gluon block.
 
-    `params` names the arrays when their file name does not pair with the graph's. `epoch` is the newest by
-    default. `inputs` is an .npz file or a dict by name of arrays, shapes, dtypes or "1x3x224x224:float16".
+    `params` names the arrays when their file name does not pair with the graph's, or those that a block is
+    to have. `epoch` is the newest by default. `inputs` is an .npz file or a dict by name of arrays, shapes,
+    dtypes or "1x3x224x224:float16".
     """
+    params = None if params is None else formats.path_of(params, "params") or None
     if isinstance(source, str | os.PathLike):
         if epoch is not None and not hasattr(epoch, "__index__"):
             raise WrongCall(f"epoch must be a whole number, not {epoch!r}.")
-        params = None if params is None else formats.path_of(params, "params") or None
         model = formats.open_model(os.fspath(source), params, epoch)
         return Checkpoint(model).with_inputs(inputs)
     if not hasattr(source, "collect_params"):
         raise WrongCall(f"load takes a path or a Gluon block, not {type(source).__name__}.")
+    if epoch is not None:
+        raise WrongCall("A Gluon block has no epochs. Name the file of that epoch with params=.")
     from mxinspect.gluon import model_of_block
 
-    return Checkpoint(model_of_block(source, _input_specs(inputs, None)))
+    return Checkpoint(model_of_block(source, _input_specs(inputs, None), params))
 
 
 def diff(a: Checkpoint | Path, b: Checkpoint | Path, *, progress: Progress | None = None) -> Diff:
@@ -185,6 +191,7 @@ class Checkpoint:
         *,
         pin: Pins | None = None,
         keep_io: bool = False,
+        prove: bool = True,
         tolerance: float | None = None,
         inputs: Batches | None = None,
         labels: Labels | None = None,
@@ -195,38 +202,27 @@ class Checkpoint:
     ) -> Plan:
         """What `cast` would do: what changes, what stays and why, values lost, and the size after.
 
-        `pin` holds nodes, by name or glob, at a dtype. `keep_io` keeps inputs and outputs in float32. With
-        `tolerance`, runs on `inputs` find the fewest layers that must stay in float32 to meet it. The
+        A cast that narrows is run on `inputs`, unless `prove` is false. If the plain one misses the default
+        tolerance, or `tolerance` is given, a search finds the fewest layers that must stay wide. The
         tolerance is for `measure(outputs, reference_outputs)` if given, and `labels` add the accuracy.
+        `pin` holds nodes, by name or glob, at a dtype. `keep_io` keeps inputs and outputs in float32.
         """
-        name, progress = dtypes.name_of(dtype), checked_progress(progress)
+        from mxinspect.casting.lineage import pin_argument
+        from mxinspect.search.requests import Request, planned
+
         if pin is not None and not isinstance(pin, Mapping):
             raise WrongCall(f'pin must be a dict such as {{"conv0": "float32"}}, not {type(pin).__name__}.')
-        from mxinspect.casting import lineage, plan_cast
-
-        if tolerance is None:
-            if labels is not None or measure is not None:
-                raise WrongCall("labels and measure are for a search, which needs a tolerance too.")
-            model = self.with_inputs(typing.cast("Inputs | None", inputs))._model
-            plan = plan_cast(model, name, pin=pin or {}, keep_io=keep_io, progress=progress)
-        else:
-            from mxinspect.compare import search
-
-            plan = search(
-                self._model,
-                name,
-                tolerance,
-                inputs=inputs,
-                labels=labels,
-                measure=measure,
-                pin=pin or {},
-                keep_io=keep_io,
-                device=device,
-                engine=engine,
-                progress=progress,
-            )
-        plan.pins = (*plan.pins, *lineage.pins_of(self._model.graph, pin or {}))
-        return plan
+        start, pins = self, dict(pin or {})
+        if tolerance is not None and self._plan and self._plan.narrowed:
+            # A search starts afresh: of an earlier cast, only the user's pins still hold.
+            start, pins = self.uncast, pin_argument(self.uncast._model.graph, self._model.pins) | pins
+        elif tolerance is None and inputs is not None and (not prove or _is_one_batch(inputs, self._model)):
+            start, inputs = self.with_inputs(typing.cast("Inputs", inputs)), None
+        progress = checked_progress(progress) or Progress()
+        request = Request(
+            dtypes.name_of(dtype), pins, keep_io, inputs, labels, measure, device, engine, progress
+        )
+        return planned(start._model, request, prove, tolerance)
 
     def cast(self, dtype: DTypeLike | Plan, **options: Unpack[PlanOptions]) -> Checkpoint:
         """Cast arrays and graph together. Takes the arguments of `plan`, or a plan that it returned."""
@@ -235,9 +231,12 @@ class Checkpoint:
         if isinstance(dtype, Plan):
             if options:
                 raise WrongCall(f"A plan is carried out as it is: give {listed(options)} to plan().")
-            return Checkpoint(dtype.carried_out_on(self._model), self.uncast, dtype)
+            is_afresh = self._uncast and dtype.source.graph is self._uncast._model.graph
+            return Checkpoint(
+                dtype.carried_out_on((self.uncast if is_afresh else self)._model), self.uncast, dtype
+            )
         plan = self.plan(dtype, **options)
-        _warn(plan.cautions)  # nobody has seen this plan
+        _warn([*filter(None, [plan.doubt]), *plan.cautions])  # nobody has seen this plan
         return self.cast(plan)
 
     def cut(
@@ -267,22 +266,23 @@ class Checkpoint:
     ) -> ForwardResult:
         """Run once in a worker process. Inputs that are not given are guessed, and `images` are all run.
 
-        The outputs are measured `against` an original, which after a cast is `uncast`. With a `tolerance`, a
-        larger error fails the run.
+        The outputs are measured `against` an original, which after a cast is `uncast`. An error over
+        `tolerance` fails the run; by default that is the cast's own, or else the one for the narrowest dtype.
         """
         from mxinspect.compare import judged_forward
 
-        original = against or self._uncast
-        if tolerance is not None and not original:
+        original, proof = self._uncast if against is None else against, self._cast_proof()
+        if tolerance is not None and original is None:
             raise WrongCall("A tolerance needs an original to measure against: name one, or cast first.")
         return judged_forward(
             self.with_inputs(inputs)._model,
-            _model_of(original) if original else None,
+            None if original is None else _model_of(original),
             tolerance,
+            usual_tolerance=proof.tolerance if proof and not against and not proof.measure else None,
             device=device,
             engine=engine,
             timeout=timeout,
-            progress=checked_progress(progress),
+            progress=checked_progress(progress) or Progress(),
         )
 
     def compare(
@@ -290,7 +290,7 @@ class Checkpoint:
         other: Checkpoint | Path,
         inputs: Batches | None = None,
         *,
-        tolerance: float = 0.01,
+        tolerance: float | None = None,
         labels: Labels | None = None,
         measure: Measure | None = None,
         device: str = "auto",
@@ -328,26 +328,60 @@ class Checkpoint:
         opset: int | None = None,
         prove: bool = True,
         tolerance: float | None = None,
+        inputs: Batches | None = None,
+        labels: Labels | None = None,
+        measure: Measure | None = None,
         overwrite: bool = False,
         progress: Progress | None = None,
     ) -> ExportResult:
         """Write it as "onnx", "torch" (a folder) or "safetensors". By default the target's ending says which.
 
-        Safe fixes come first. The export is run beside MXNet, or else PyTorch, and is written only if its
-        error is within `tolerance`, which by default suits the graph's narrowest dtype.
+        Safe fixes come first. The export is run beside the model computed wide, on `inputs` and on further
+        trials, and is written only if its error is within `tolerance`. By default that is the cast's own, or
+        else the one for the narrowest dtype. `labels` and `measure` are as for `plan`.
         """
-        from mxinspect.compare.exporting import export_model
+        from mxinspect.export.exporting import export_model
 
         return export_model(
             self._model,
             formats.path_of(target, "target"),
             to,
+            self._proof_request(inputs, labels, tolerance, measure),
             opset=opset,
             prove=prove,
-            tolerance=tolerance,
             overwrite=overwrite,
             progress=checked_progress(progress) or Progress(),
         )
+
+    def verify(
+        self,
+        path: Path,
+        inputs: Batches | None = None,
+        *,
+        tolerance: float | None = None,
+        labels: Labels | None = None,
+        measure: Measure | None = None,
+        progress: Progress | None = None,
+    ) -> ExportResult:
+        """Hold any ONNX file, or a folder with a model.py, to this checkpoint, as `export` holds its own.
+
+        model.py is imported and run, so name only one that you trust.
+        """
+        from mxinspect.export.proving import verify
+
+        request = self._proof_request(inputs, labels, tolerance, measure)
+        return verify(
+            self._model, formats.path_of(path, "path"), request, checked_progress(progress) or Progress()
+        )
+
+    def _proof_request(self, *stated: Any) -> ProofRequest:
+        from mxinspect.export.proving import ProofRequest
+
+        original = self._uncast._model if self._uncast else None
+        return ProofRequest(*stated)._replace(original=original, cast_proof=self._cast_proof())
+
+    def _cast_proof(self) -> CastProof | None:
+        return getattr(self._plan, "cast_proof", None)
 
     def save(
         self,
@@ -359,7 +393,12 @@ class Checkpoint:
     ) -> formats.Saved:
         """Write PREFIX-symbol.json and PREFIX-0000.params, both or neither, and return their paths."""
         # A file's name is often given for the prefix, and nobody wants net-symbol.json-symbol.json.
-        prefix = re.sub(r"(-symbol)?\.json$|(-\d{4})?\.params$", "", formats.path_of(prefix, "prefix"))
+        path = formats.path_of(prefix, "prefix")
+        prefix = re.sub(r"(-symbol)?\.json$|(-\d{4})?\.params$", "", path)
+        if named := re.search(r"-(\d{4})\.params$", path):
+            if epoch not in (None, int(named[1])):
+                raise WrongCall(printable(f"{path} names epoch {int(named[1])}, but epoch is {epoch}."))
+            epoch = int(named[1])
         model = inference.with_keys(self._model)
         saved = formats.save_model(model, prefix, epoch, overwrite, checked_progress(progress))
         _warn(saved.cautions)
@@ -396,8 +435,9 @@ class Checkpoint:
             if graph
             else "no graph read",
             "no arrays read" if arrays is None else counted(len(arrays), "array"),
-            *["changed in memory"] * bool(model.applied),
         ]
+        if model.applied:
+            parts.append("changed in memory")
         return printable(f"<Checkpoint {model.name}: {', '.join(parts)}. {self.check().verdict}>")
 
     def _repr_html_(self) -> str:
@@ -413,6 +453,12 @@ def _warn(cautions: Collection[str]) -> None:
 
 def _model_of(checkpoint: Checkpoint | Path) -> Model:
     return (checkpoint if isinstance(checkpoint, Checkpoint) else load(checkpoint))._model
+
+
+def _is_one_batch(inputs: Batches, model: Model) -> bool:
+    from mxinspect.compare.batches import is_one_batch
+
+    return model.graph is None or is_one_batch(inputs, model)
 
 
 def _is_file(inputs: object) -> bool:

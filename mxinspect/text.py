@@ -24,6 +24,11 @@ def listed(names: Iterable[object], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def sentences(*parts: str | None) -> str | None:
+    """Those that are there, as one paragraph."""
+    return " ".join(dict.fromkeys(filter(None, parts))) or None
+
+
 def shape_text(shape: Sequence[object] | None) -> str:
     if shape is None:
         return "?"

@@ -55,7 +55,10 @@ MARKED_BY_PLACE = {
     ],
     "slow": [
         # These start workers, kernels or other processes.
-        *(f"{folder}/*" for folder in ("cli", "compare", "export", "notebooks", "running", "shipping")),
+        *(
+            f"{folder}/*"
+            for folder in ("cli", "compare", "export", "notebooks", "running", "search", "shipping")
+        ),
         *(f"formats/test_{topic}.py" for topic in ("archives", "limits", "saving", "whole_job", "writing")),
         *(f"*test_{topic}.py" for topic in ("casting_twice", "checkpoint", "docs", "without_a_browser")),
         # These run whole nets, or sweep many cases.

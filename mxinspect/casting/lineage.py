@@ -7,7 +7,6 @@ from typing import Any
 from mxinspect import ops
 from mxinspect.casting.flow import INSERTED
 from mxinspect.casting.pins import match_pins
-from mxinspect.casting.widths import covers
 from mxinspect.model import Graph, Node, NodeId
 from mxinspect.model.model import NodeKey, Pin
 
@@ -45,7 +44,7 @@ def counterparts(graph: Graph | None, other: Graph | None) -> dict[NodeId, NodeI
     return {node_id: there[key] for node_id, key in node_keys(graph).items() if key in there}
 
 
-def pins_of(graph: Graph | None, pin: Mapping[Any, str], is_measured: bool = False) -> tuple[Pin, ...]:
+def pins_of(graph: Graph | None, pin: Mapping[Any, str]) -> tuple[Pin, ...]:
     """The `pin=` argument of a cast, as a Pin for each entry."""
     if graph is None or not pin:
         return ()
@@ -54,11 +53,11 @@ def pins_of(graph: Graph | None, pin: Mapping[Any, str], is_measured: bool = Fal
     for pattern, dtype in pin.items():
         matched = {pattern: dtype} if pattern in names else match_pins(names, {pattern: dtype})
         nodes = tuple(keys[node_id] for node_id in matched if node_id in keys)
-        pins.append(Pin(names.get(pattern, pattern), nodes, next(iter(matched.values())), is_measured))
+        pins.append(Pin(names.get(pattern, pattern), nodes, next(iter(matched.values()))))
     return tuple(pins)
 
 
-def pin_argument(graph: Graph | None, pins: Iterable[Pin], target: str) -> dict[str | NodeId, str]:
+def pin_argument(graph: Graph | None, pins: Iterable[Pin], target: str = "") -> dict[str | NodeId, str]:
     """The `pin=` for a cast of `graph`. Nodes go by name, which reads well, unless it is repeated."""
     if graph is None:
         return {}
@@ -66,8 +65,7 @@ def pin_argument(graph: Graph | None, pins: Iterable[Pin], target: str) -> dict[
     uses = Counter(node.name for _, node in graph.walk())
     chosen: dict[str | NodeId, str] = {}
     for pin in pins:
-        if not (pin.is_measured and covers(target, pin.dtype)):
-            for node_id in filter(None, map(places.get, pin.nodes)):
-                name = graph.at(node_id).name
-                chosen[name if uses[name] == 1 else node_id] = pin.dtype
+        for node_id in filter(None, map(places.get, pin.nodes)):
+            name = graph.at(node_id).name
+            chosen[name if uses[name] == 1 else node_id] = pin.dtype
     return chosen

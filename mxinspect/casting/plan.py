@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Step(NamedTuple):
+class PlanStep(NamedTuple):
     """What becomes of one array, input or operator."""
 
     name: str
@@ -37,13 +37,16 @@ class Step(NamedTuple):
 class Plan(Recorded):
     """docs/casting.md describes the attributes."""
 
-    def __init__(self, dtype: str, steps: tuple[Step, ...], source: Model, model: Model) -> None:
+    proved = False
+
+    def __init__(self, dtype: str, steps: tuple[PlanStep, ...], source: Model, model: Model) -> None:
         self.dtype, self.steps, self.source = dtype, steps, source
         self.changes = tuple(step for step in steps if step.before != step.after)
         self.kept = tuple(step for step in steps if step.reason)
         self.flushed = sum(step.flushed for step in steps)
         self.size_before, self.size_after = (sum(a.nbytes for a in m.arrays or ()) for m in (source, model))
         self.pins: tuple[Pin, ...] = ()
+        self.doubt: str | None = None  # why it is unproved, or why its proof says less than it seems to
         self.sources = source.sources
         self._model = model
         self._node_dtypes: Mapping[NodeId, str] = {}  # what each node of the original will have
@@ -53,7 +56,7 @@ class Plan(Recorded):
         """A row per array, input and operator: name, kind, before, after, reason, flushed."""
         import pandas as pd
 
-        return pd.DataFrame(self.steps, columns=Step._fields)
+        return pd.DataFrame(self.steps, columns=PlanStep._fields)
 
     @property
     def summary(self) -> str:
@@ -78,7 +81,7 @@ class Plan(Recorded):
         return sum(INSERTED in node.attrs for _, node in graph.walk()) if graph else 0
 
     @property
-    def narrowed(self) -> list[Step]:
+    def narrowed(self) -> list[PlanStep]:
         return [step for step in self._among_floats() if not covers(str(step.after), str(step.before))]
 
     @property
@@ -105,10 +108,10 @@ class Plan(Recorded):
             )
         return cautions
 
-    def _among_floats(self) -> list[Step]:
+    def _among_floats(self) -> list[PlanStep]:
         return [step for step in self.changes if step.before in FLOATS and step.after in FLOATS]
 
-    def _held_wide(self) -> list[Step]:
+    def _held_wide(self) -> list[PlanStep]:
         """What is narrowed, though the source has other layers in a narrower dtype already."""
         present = {step.before for step in self.steps if step.before in FLOATS}
         least = min((ITEM_SIZES[str(dtype)] for dtype in present), default=0)

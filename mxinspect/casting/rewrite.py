@@ -13,7 +13,7 @@ from mxinspect.model.edit import Edited, Editor
 CAST = "Cast"  # the operator that we insert
 
 
-class Rewritten(NamedTuple):
+class Retyped(NamedTuple):
     model: Model
     tensors: Mapping[Tensor, Tensor]  # where each top-level tensor has gone
 
@@ -33,7 +33,7 @@ class Rewriter:
             for tensor in group.outputs:
                 self._made[tensor.node][tensor] = group
 
-    def run(self) -> Rewritten:
+    def run(self) -> Retyped:
         flow = self.flow
         graph = self._graph(self.editor).graph
         dtypes = {name: self.choice.get(group, group.dtype) for name, group in flow.variables.items()}
@@ -46,7 +46,7 @@ class Rewriter:
         tensors = {
             old: sites[new].output(output) for old, (new, output) in edges.items() if len(old.node) == 1
         }
-        return Rewritten(flow.model._replace(graph=graph, arrays=arrays, inputs=inputs), tensors)
+        return Retyped(flow.model._replace(graph=graph, arrays=arrays, inputs=inputs), tensors)
 
     def declares(self, group: Group) -> bool:
         """Whether a variable that has no `__dtype__` is given one."""

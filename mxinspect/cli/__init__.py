@@ -7,8 +7,15 @@ import os
 import sys
 from collections.abc import Sequence
 
-from mxinspect.cli.terminal import FAILED, UNUSABLE, complain, worded
-from mxinspect.errors import CannotRepair, MxinspectError, RunFailed, WouldReplace
+from mxinspect.cli.terminal import FAILED, UNUSABLE, fail, worded
+from mxinspect.errors import (
+    CannotRepair,
+    MissingDependency,
+    MxinspectError,
+    NeedsGraph,
+    ReferenceNotFinite,
+    RunFailed,
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,14 +32,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         status: int = getattr(commands, options.command)(options)
         sys.stdout.flush()
-    except WouldReplace as error:
-        complain(worded(error))
-        return UNUSABLE
     except MxinspectError as error:
-        complain(error)
+        fail(worded(error), error.code, options.json)
+        is_unmeasured = isinstance(error, MissingDependency | NeedsGraph | ReferenceNotFinite)
+        if is_unmeasured and (options.tolerance is not None or options.strict):
+            return FAILED
         return FAILED if isinstance(error, CannotRepair | RunFailed) else UNUSABLE
     except MemoryError as error:
-        complain(f"Out of memory. {error}")
+        fail(f"Out of memory. {error}", "out-of-memory", options.json)
         return UNUSABLE
     except KeyboardInterrupt:
         return 130

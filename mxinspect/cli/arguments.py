@@ -1,19 +1,31 @@
 """The commands and their flags."""
 
 import argparse
+import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from mxinspect import __version__
 from mxinspect.backends import registry
-from mxinspect.cli.terminal import help_width
+from mxinspect.cli.terminal import UNUSABLE, help_width, print_json
 from mxinspect.export.registry import FORMATS
 from mxinspect.model.dtypes import FLOATS
+from mxinspect.text import printable
 
 PATH = "a symbol file, a params file, a prefix, a folder or an archive"
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    words = sys.argv[1:] if argv is None else argv
+
+    class Parser(argparse.ArgumentParser):
+        def error(self, message: str) -> NoReturn:
+            if "--json" in words:
+                print_json({"ok": False, "code": "wrong-call", "error": message})
+            self.print_usage(sys.stderr)
+            self.exit(UNUSABLE, f"{self.prog}: error: {printable(message)}\n")
+
+    parser = Parser(
         prog="mxinspect",
         formatter_class=_formatter,
         description="Find out why an MXNet checkpoint will not import, repair it, prove it, and export it.",
@@ -21,6 +33,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         "2 nothing could be read, or a wrong call.",
     )
     parser.add_argument("--version", action="version", version=f"mxinspect {__version__}")
+    parser.set_defaults(json=False, strict=False, tolerance=None)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
@@ -45,28 +58,29 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     check.add_argument("--csv", metavar="FILE", help="write the survey: a row per checkpoint")
     check.add_argument("--forward", action="store_true", help="survey, and run each forward test too")
     _overwrite(check)
+    _strict(check, "half a pair, or a forward test that was not run")
 
     fix = command("fix", "Repair it, and write a new checkpoint.")
     _source(fix)
     _output(fix, "PREFIX")
     fix.add_argument("--unsafe", action="store_true", help="also apply the fixes that are reasoned guesses")
+    _strict(fix, "half a pair")
 
-    cast = command("cast", "Cast the arrays and the graph, and write a new checkpoint.")
+    cast = command("cast", "Cast the arrays and the graph, prove the result, and write a new checkpoint.")
     _source(cast)
     cast.add_argument("--to", choices=FLOATS)
     cast.add_argument(
         "--dequantize", action="store_true", help="first turn int8 and fused nodes into plain float ones"
     )
     _output(cast, "PREFIX", without="only the plan is shown")
-    cast.add_argument(
-        "--tolerance", type=float, metavar="ERROR", help="keep in float32 what this error needs"
-    )
+    _proof(cast, "search for the smallest cast within this error")
+    cast.add_argument("--no-proof", action="store_true", help="cast plainly, and run nothing")
     cast.add_argument("--keep-io", action="store_true", help="keep inputs and outputs in float32")
     cast.add_argument("--pin", **_pairs("NODE=DTYPE", "hold a node, or a glob of nodes, at a dtype"))
     _running(cast)
-    cast.add_argument("--labels", metavar="FILE.npz", help="with --tolerance, give the accuracy on --inputs")
     cast.add_argument("--json", action="store_true", help="print the plan and its evidence as JSON")
     cast.add_argument("--report", metavar="FILE.html", help="write a report with the plan and its evidence")
+    _strict(cast, "half a pair, or a cast that is unproved")
     _pictures(cast)
 
     run = command("run", "Run a forward test in a worker process.")
@@ -75,11 +89,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     run.add_argument("--timeout", type=float, default=300, metavar="SECONDS", help="300 by default")
     run.add_argument("--against", metavar="PATH", help="measure the error against this original")
     run.add_argument(
-        "--tolerance", type=float, metavar="ERROR", help="with --against, exit 1 above this error"
+        "--tolerance", type=float, metavar="ERROR", help="for --against; by default it suits the dtypes"
     )
     run.add_argument("--save", metavar="FILE.npz", help="write the outputs as output0, output1, ...")
     _overwrite(run)
     run.add_argument("--json", action="store_true", help="print JSON")
+    _strict(run, "an error that could not be measured")
     _pictures(run)
 
     export = command("export", "Write it for another framework, and prove that it computes the same.")
@@ -87,11 +102,21 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     export.add_argument("--to", choices=FORMATS, help="by default, the ending of TARGET says which")
     _output(export, "TARGET")
     export.add_argument("--opset", type=int, metavar="N", help="of an ONNX file")
-    export.add_argument(
-        "--tolerance", type=float, metavar="ERROR", help="of the proof; by default it suits the dtypes"
-    )
+    _proof(export, "of the proof; by default it suits the dtypes")
     export.add_argument("--no-proof", action="store_true", help="write it without running it")
     export.add_argument("--json", action="store_true", help="print JSON")
+    _strict(export, "half a pair, or an export that is unproved")
+    _pictures(export)
+
+    verify = command(
+        "verify", "Prove that an ONNX file, or exported source, computes what a checkpoint does."
+    )
+    verify.add_argument("export", metavar="EXPORT", help="an .onnx file, or a folder whose model.py is run")
+    verify.add_argument("--against", dest="path", required=True, metavar="PATH", help=PATH)
+    _opening(verify)
+    _proof(verify, "by default it suits the checkpoint's dtypes")
+    verify.add_argument("--json", action="store_true", help="print JSON")
+    _pictures(verify)
 
     cut = command("cut", "Write the part of the graph between these tensors as a new checkpoint.")
     _source(cut)
@@ -109,7 +134,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         diff.add_argument(f"--params-{side}", metavar="FILE", help=f"the arrays of {side.upper()}")
         diff.add_argument(f"--epoch-{side}", type=int, metavar="N", help=f"the epoch of {side.upper()}")
 
-    options, unknown = parser.parse_known_args(argv)
+    options, unknown = parser.parse_known_args(words)
     if unknown and options.command != "lab":
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     if options.command == "cast" and not (options.to or options.dequantize):
@@ -142,7 +167,7 @@ def _opening(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--inputs",
         metavar="PATH",
-        help="an .npz of inputs by name; for run and cast, also a picture or a folder",
+        help="an .npz of inputs by name; where it is run, also a picture or a folder of them",
     )
     parser.add_argument(
         "--input", **_pairs("NAME=SHAPE:DTYPE", "such as data=1x3x224x224:float16, or either half")
@@ -150,13 +175,22 @@ def _opening(parser: argparse.ArgumentParser) -> None:
 
 
 def _output(parser: argparse.ArgumentParser, kind: str, without: str | None = None) -> None:
-    purpose = "where to write" + (f"; without it, {without}" if without else "")
+    purpose = f"where to write; without it, {without}" if without else "where to write"
     parser.add_argument("-o", "--output", required=not without, metavar=kind, help=purpose)
     _overwrite(parser)
 
 
 def _overwrite(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace files that are there")
+
+
+def _strict(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument("--strict", action="store_true", help=f"also exit 1 for {what}")
+
+
+def _proof(parser: argparse.ArgumentParser, tolerance: str) -> None:
+    parser.add_argument("--tolerance", type=float, metavar="ERROR", help=tolerance)
+    parser.add_argument("--labels", metavar="FILE.npz", help="give the accuracy on --inputs")
 
 
 def _running(parser: argparse.ArgumentParser) -> None:
@@ -169,9 +203,12 @@ def _pictures(parser: argparse.ArgumentParser) -> None:
         "A pixel p, from 0 to 255, becomes (p * scale - mean) / std. The size is that of the input's shape."
     )
     group = parser.add_argument_group("pictures as --inputs", formula)
-    group.add_argument("--scale", default="", metavar="N", help="1/255 by default")
+    group.add_argument("--scale", default="", metavar="N", help="by default, as the checkpoint was trained")
     group.add_argument("--mean", default="", metavar="N[,N,N]", help="0 by default")
     group.add_argument("--std", default="", metavar="N[,N,N]", help="1 by default")
+    group.add_argument(
+        "--white", default="", metavar="N", help="the value of white in deep pictures, such as 4095"
+    )
     group.add_argument("--channels", choices=["RGB", "BGR", "L"], help="RGB by default, or L if it takes one")
 
 

@@ -1,7 +1,6 @@
 """A function for each command. Each returns the exit status."""
 
 import itertools
-import json
 import sys
 import warnings
 from argparse import Namespace
@@ -11,12 +10,14 @@ import mxinspect
 from mxinspect import formats
 from mxinspect.checkpoint import Checkpoint, load
 from mxinspect.cli.checking import check, describe_finding
-from mxinspect.cli.opening import one_or_tree, opened, opened_to_run
-from mxinspect.cli.terminal import DONE, FAILED, complain, progress_line, say
-from mxinspect.errors import CannotRepair, MxinspectWarning, WouldReplace
+from mxinspect.cli.opening import one_or_tree, opened, opened_to_run, samples_for, without_samples
+from mxinspect.cli.terminal import DONE, FAILED, complain, print_json, progress_line, say
+from mxinspect.display import Recorded
+from mxinspect.errors import CannotRepair, MxinspectWarning, WouldReplace, WrongCall
+from mxinspect.progress import Progress
 from mxinspect.text import counted
 
-__all__ = ["cast", "check", "cut", "diff", "export", "fix", "lab", "report", "run"]
+__all__ = ["cast", "check", "cut", "diff", "export", "fix", "lab", "report", "run", "verify"]
 
 # The arrays do not fit the graph. An operator from another build, in contrast, loads in that build.
 _UNLOADABLE = ("names-", "shape-", "values-none")
@@ -43,11 +44,11 @@ def fix(options: Namespace) -> int:
     if not diagnosis.model.applied:
         say("There was nothing to fix.")
     _save(checkpoint, options)
-    return DONE
+    return _status(options, checkpoint)
 
 
 def cast(options: Namespace) -> int:
-    checkpoint, samples = opened_to_run(options, searching=options.tolerance is not None)
+    checkpoint, samples = opened_to_run(options, takes_npz=options.tolerance is not None)
     if options.report:
         _require_writable(options.report, options.overwrite, checkpoint)
     if options.dequantize:
@@ -59,6 +60,7 @@ def cast(options: Namespace) -> int:
             options.to or "float32",
             pin=dict(options.pin),
             keep_io=options.keep_io,
+            prove=not options.no_proof,
             tolerance=options.tolerance,
             inputs=samples,
             labels=options.labels,
@@ -78,10 +80,13 @@ def cast(options: Namespace) -> int:
         if status == DONE and options.report:
             result = load(*written) if written else result
             say(f"wrote {result.report(options.report, overwrite=options.overwrite, evidence=[plan])}")
+    code = "would-not-load" if status == FAILED else "unproved"
+    status = status or _status(options, checkpoint, is_unproved=bool(plan.narrowed) and not plan.proved)
     if options.json:
         from mxinspect.views import records
 
-        print(json.dumps({"ok": status == DONE, **record, "written": records.files(written)}, indent=2))
+        outcome = {"ok": status == DONE, "code": None if status == DONE else code}
+        print_json({**outcome, **record, "written": records.files(written)})
     return status
 
 
@@ -95,7 +100,8 @@ def cut(options: Namespace) -> int:
 
 
 def export(options: Namespace) -> int:
-    if not (checkpoint := one_or_tree(options)):
+    opening, samples = without_samples(options, takes_npz=False)
+    if not (checkpoint := one_or_tree(opening)):
         return _on_tree(options)
     with progress_line() as progress:
         result = checkpoint.export(
@@ -104,11 +110,45 @@ def export(options: Namespace) -> int:
             opset=options.opset,
             prove=not options.no_proof,
             tolerance=options.tolerance,
+            inputs=samples_for(checkpoint, samples, options),
+            labels=options.labels,
             overwrite=options.overwrite,
             progress=progress,
         )
-    print(json.dumps(result.to_dict(), indent=2) if options.json else result)
-    return DONE if result.ok else FAILED
+    status = _status(options, checkpoint, bool(result.doubt) and not result.proved) if result.ok else FAILED
+    return _show(result, status, options)
+
+
+def verify(options: Namespace) -> int:
+    checkpoint, samples = opened_to_run(options, takes_npz=True)
+    with progress_line() as progress:
+        result = checkpoint.verify(
+            options.export, samples, tolerance=options.tolerance, labels=options.labels, progress=progress
+        )
+    return _show(result, DONE if result.proved else FAILED, options)
+
+
+def _status(options: Namespace, checkpoint: Checkpoint, is_unproved: bool = False) -> int:
+    """Of a job that was done. `--strict` asks for more than that."""
+    if not options.strict:
+        return DONE
+    model = checkpoint.check(quick=True).model
+    if model.graph is None or model.arrays is None:
+        complain(f"{model.name} is only half a checkpoint, which --strict counts as a failure.")
+        return FAILED
+    if is_unproved:
+        complain("The result is unproved, which --strict counts as a failure.")
+    return FAILED if is_unproved else DONE
+
+
+def _show(result: Recorded, status: int, options: Namespace) -> int:
+    if not options.json:
+        print(result)
+    elif (record := result.to_dict())["ok"] and status != DONE:
+        print_json(record | {"ok": False, "code": "unproved"})
+    else:
+        print_json(record)
+    return status
 
 
 def _say_applied(checkpoint: Checkpoint) -> None:
@@ -145,7 +185,10 @@ def _save(checkpoint: Checkpoint, options: Namespace) -> list[str]:
 
 
 def run(options: Namespace) -> int:
-    checkpoint, original = opened_to_run(options)[0], options.against and load(options.against)
+    checkpoint, pictures = opened_to_run(options)
+    checkpoint, original = checkpoint.with_inputs(pictures), None
+    if options.against is not None:
+        original = load(options.against)
     if options.save:
         _require_writable(options.save, options.overwrite, *filter(None, [checkpoint, original]))
     with progress_line() as progress:
@@ -157,10 +200,12 @@ def run(options: Namespace) -> int:
             tolerance=options.tolerance,
             progress=progress,
         )
-    print(json.dumps(result.to_dict(), indent=2) if options.json else result)
     if options.save and result.outputs:
         result.save(options.save, overwrite=options.overwrite)
-    return DONE if result.ok else FAILED
+    elif options.save:
+        complain(f"{options.save} was not written, since the run gave no outputs.")
+    is_unmeasured = bool(original) and result.error is None
+    return _show(result, FAILED if not result.ok or (options.strict and is_unmeasured) else DONE, options)
 
 
 def report(options: Namespace) -> int:
@@ -188,7 +233,9 @@ def diff(options: Namespace) -> int:
 def lab(options: Namespace) -> int:
     import subprocess
 
-    if options.path:
+    if options.params and not options.path:
+        raise WrongCall("--params needs the PATH of the graph too.")
+    if options.path and (options.params or not formats.is_tree(options.path, Progress())):
         load(options.path, options.params)  # a wrong path is better said here than in the browser
     notebook = _notebook_for(options.path, options.params)
     say(f"Opening {notebook}. Run its cell with Shift+Enter.")

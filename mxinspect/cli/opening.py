@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from typing import Any
 
 import mxinspect
 from mxinspect import formats
@@ -9,12 +10,15 @@ from mxinspect.checkpoint import Checkpoint, load
 from mxinspect.cli.terminal import complain, progress_line
 from mxinspect.errors import UnreadableFile, WrongCall
 
-_SCALING = ("scale", "mean", "std", "channels")
+_SCALING = ("scale", "mean", "std", "white", "channels")
 
 
 def opened(path: str, options: Namespace, params: str | None = None) -> Checkpoint:
     checkpoint = load(path, options.params or params, options.inputs, epoch=options.epoch)
-    return checkpoint.with_inputs(dict(options.input) or None)
+    described: dict[str, str] = {}
+    for name, text in options.input:  # one flag may give the shape, and another the dtype
+        described[name] = f"{described[name]}:{text}" if name in described else text
+    return checkpoint.with_inputs(described or None)
 
 
 def one_or_tree(options: Namespace) -> Checkpoint | None:
@@ -41,21 +45,35 @@ def _is_tree(path: str) -> bool:
         return formats.is_tree(path, progress)
 
 
-def opened_to_run(options: Namespace, searching: bool = False) -> tuple[Checkpoint, str | None]:
-    """Also the .npz file of a search, which takes it as samples, not as the facts of one run."""
-    scaling = {name: getattr(options, name) for name in _SCALING if getattr(options, name)}
+def without_samples(options: Namespace, takes_npz: bool) -> tuple[Namespace, str | None]:
+    """Apart from the options to open with: pictures, and with `takes_npz` an .npz file of samples too."""
     has_pictures = bool(options.inputs) and _are_pictures(options.inputs)
-    if scaling and not has_pictures:
-        raise WrongCall(f"--{next(iter(scaling))} is for pictures, and --inputs names none.")
-    if not has_pictures and not searching:
-        return opened(options.path, options), None
-    checkpoint = opened(options.path, Namespace(**vars(options) | {"inputs": None}))
-    if not has_pictures:
-        return checkpoint, options.inputs
+    if not has_pictures and (stray := next(iter(_scaling(options)), None)):
+        raise WrongCall(f"--{stray} is for pictures, and --inputs names none.")
+    if has_pictures or takes_npz:
+        return Namespace(**vars(options) | {"inputs": None}), options.inputs
+    return options, None
+
+
+def samples_for(checkpoint: Checkpoint, path: str | None, options: Namespace) -> Any:
+    """What `without_samples` set apart, as the `inputs` of a call."""
+    if not path or not _are_pictures(path):
+        return path
     from mxinspect.inference.inputs.picture_settings import picture_settings
 
-    name, settings = picture_settings(checkpoint.check(quick=True).model, **scaling)
-    return checkpoint.with_inputs({name: mxinspect.images(options.inputs, **settings)}), None
+    name, settings = picture_settings(checkpoint.check(quick=True).model, **_scaling(options))
+    return {name: mxinspect.images(path, **settings)}
+
+
+def opened_to_run(options: Namespace, takes_npz: bool = False) -> tuple[Checkpoint, Any]:
+    """The checkpoint, and the `inputs` to run it on. Other inputs are facts that it is opened with."""
+    opening, samples = without_samples(options, takes_npz)
+    checkpoint = opened(options.path, opening)
+    return checkpoint, samples_for(checkpoint, samples, options)
+
+
+def _scaling(options: Namespace) -> dict[str, str]:
+    return {name: getattr(options, name) for name in _SCALING if getattr(options, name)}
 
 
 def _are_pictures(path: str) -> bool:

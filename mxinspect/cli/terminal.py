@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+from mxinspect.errors import WouldReplace
 from mxinspect.progress import Progress
 from mxinspect.text import printable
 
@@ -20,18 +21,31 @@ def say(text: object, indent: int = 0) -> None:
     import textwrap
 
     options = {"break_long_words": False, "break_on_hyphens": False}
-    wrapper = textwrap.TextWrapper(_width(1), margin, margin + "  ", **options)  # type: ignore[arg-type]
+    wrapper = textwrap.TextWrapper(_width(), margin, margin + "  ", **options)  # type: ignore[arg-type]
     print(wrapper.fill(line))
 
 
 def worded(error: Exception) -> str:
     """In the command line's terms."""
-    return str(error).replace("ask to overwrite", "add --overwrite")
+    return error.message("add --overwrite") if isinstance(error, WouldReplace) else str(error)
 
 
 def complain(error: object) -> None:
     sys.stdout.flush()
     print(f"mxinspect: {printable(error)}", file=sys.stderr)
+
+
+def print_json(record: object) -> None:
+    import json
+
+    print(json.dumps(record, indent=2))
+
+
+def fail(message: str, code: str, as_json: bool) -> None:
+    """A program that asked for JSON gets it for a failure too."""
+    if as_json:
+        print_json({"ok": False, "code": code, "error": message})
+    complain(message)
 
 
 @contextmanager
@@ -47,7 +61,7 @@ def progress_line() -> Iterator[Progress]:
         nonlocal shown
         text = printable(message if share is None else f"{share:4.0%} {message}")
         if text != shown:  # a large file reports thousands of times
-            shown, width = text, _width(2) - 1
+            shown, width = text, _width() - 1
             print(text[:width].ljust(width), end="\r", file=sys.stderr, flush=True)
 
     try:
@@ -58,8 +72,10 @@ def progress_line() -> Iterator[Progress]:
 
 @cache
 def help_width() -> int:
-    return (_width(1) if os.isatty(1) else 80) - 2
+    return (_width() if os.isatty(1) else 80) - 2
 
 
-def _width(descriptor: int) -> int:
-    return os.get_terminal_size(descriptor).columns or 80
+def _width() -> int:
+    import shutil
+
+    return shutil.get_terminal_size().columns

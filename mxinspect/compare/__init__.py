@@ -1,16 +1,7 @@
-"""Measuring one checkpoint against another: a diff, errors by layer, a safe cast, the proof of an export."""
+"""The judge, which says whether two programs agree, and the two jobs that only ask it."""
 
-from mxinspect.compare.against import judged_forward
-from mxinspect.compare.comparison import Comparison
-from mxinspect.compare.export_result import ExportResult
-from mxinspect.compare.layer_by_layer import compare
-from mxinspect.compare.proof import ProvenPlan, search
+from mxinspect.compare.forward_test import judged_forward
+from mxinspect.compare.layers.comparison import Comparison
+from mxinspect.compare.layers.side_by_side import compare
 
-__all__ = [
-    "Comparison",
-    "ExportResult",
-    "ProvenPlan",
-    "compare",
-    "judged_forward",
-    "search",
-]
+__all__ = ["Comparison", "compare", "judged_forward"]

@@ -32,7 +32,7 @@ class BatchFiles:
             (self._folder / f"{kind}-{number}").write_bytes(pickle.dumps(value))
         except OSError as error:
             raise RunFailed(
-                f"{self._folder}: the search could not keep its batches: {error.strerror}."
+                f"{self._folder}: the batches could not be kept there: {error.strerror}."
             ) from None
 
     def get(self, kind: str, number: int) -> Any:

@@ -14,8 +14,9 @@ from mxinspect import ops
 from mxinspect.compare import boxes
 from mxinspect.compare.batches import Batch
 from mxinspect.compare.labels import class_numbers, misfit
+from mxinspect.compare.sensitivity import maker
 from mxinspect.errors import WrongCall
-from mxinspect.model import Graph, Node
+from mxinspect.model import Graph
 from mxinspect.running.result import Score
 from mxinspect.text import counted, error_text, printable, shape_text, share_text
 
@@ -72,8 +73,9 @@ class Counts:
         return scores
 
     def remarks(self) -> list[str]:
-        is_blind = self.box_batches and not self.boxes
-        return ["The original finds no box in these inputs, so they say little about it."] * bool(is_blind)
+        if self.box_batches and not self.boxes:
+            return ["The original finds no box in these inputs, so they say little about it."]
+        return []
 
 
 class Scorer:
@@ -81,8 +83,8 @@ class Scorer:
 
     def __init__(self, graph: Graph) -> None:
         self._layout = boxes.layout_of(graph)
-        last = _maker(graph, graph.heads[0].node)
-        sources = [_maker(graph, edge.node) for edge in last.inputs]
+        last = graph.nodes[maker(graph, graph.heads[0].node)]
+        sources = [graph.nodes[maker(graph, edge.node)] for edge in last.inputs]
         is_alone = len(graph.heads) == 1
         self._classifies = is_alone and ops.has(last, ops.SCORES_CLASSES)
         is_neck = is_alone and ops.has(last, ops.BATCH_NORM) and ops.has(sources[0], ops.DENSE)
@@ -131,7 +133,8 @@ class Scorer:
             counts.least_cosine = float(cosines.min())
 
     def _labels(self, batch: Batch, inputs: int, classes: int) -> NDArray[Any] | None:
-        if batch.labels is None or not (batch.needs_labels or self._classifies):
+        may_fit = self.classifies and batch.class_count in (0, classes)
+        if batch.labels is None or not (batch.needs_labels or may_fit):
             return None
         if self._embeds:
             raise misfit("the model gives embeddings, and accuracy needs class scores")
@@ -141,6 +144,15 @@ class Scorer:
             if batch.needs_labels:
                 raise
             return None
+
+
+def accuracy_of(counts: Counts) -> tuple[Score, ...]:
+    """For a run with no original beside it."""
+    if not counts.labelled:
+        return ()
+    share = counts.right / counts.labelled
+    text = f"Accuracy on {counted(counts.labelled, 'labelled input')} is {share_text(share)}."
+    return (Score("accuracy", share, None, text),)
 
 
 def near_zero_remarks(
@@ -157,14 +169,6 @@ def near_zero_remarks(
     if others := [error for error, peak in zip(errors, peaks, strict=True) if peak >= _ALL_BUT_ZERO]:
         text += f" The error of the {counted(len(others), 'larger output')} is {error_text(max(others))}."
     return (printable(text),)
-
-
-def _maker(graph: Graph, index: int) -> Node:
-    """The node that computed these values, before any that only moved them."""
-    node = graph.nodes[index]
-    while node.inputs and ops.has(node, ops.MOVES) and not ops.has(node, ops.SCORES_CLASSES):
-        node = graph.nodes[node.inputs[0].node]
-    return node
 
 
 def _as_rows(output: NDArray[Any]) -> NDArray[Any] | None:

@@ -19,29 +19,35 @@ _SAID_LATER = ("op-", "input-")
 
 class Prepared(NamedTuple):
     mended: Model  # after the safe fixes, and otherwise as MXNet would run it
-    portable: Model  # with an example shape for each input
+    portable: Model  # in plain float operators, as at inference
     notes: list[str]
 
 
-def prepare(model: Model, to: Format, progress: Progress) -> Prepared:
-    model.require_graph(f"An export to {to.label}")
+def prepare(model: Model, progress: Progress, to: Format | None = None) -> Prepared:
+    """With no format, it is prepared only to be the reference of a proof."""
+
+    def refusal(cause: str) -> str:
+        return printable(f"{model.name}: nothing was {'exported' if to else 'verified'}. {cause}")
+
+    model.require_graph(f"An export to {to.label}" if to else "A proof")
     if model.unreadable:
         raise model.unreadable[0]
     repair = checks.repair(model, progress=progress)
     for finding in repair.remaining:
         if finding.severity == "error" and not finding.code.startswith(_SAID_LATER):
-            advice = " `fix --unsafe` mends it, by a guess." * bool(finding.fix)
-            raise CannotRepair(_refusal(model, finding.message + advice))
+            advice = " `fix --unsafe` mends it, by a guess." if finding.fix else ""
+            raise CannotRepair(refusal(finding.message + advice))
     portable, notes = transforms.portable(repair.model)
     graph = portable.require_graph("An export")
-    if refused := to.unsupported(graph):
-        raise CannotRepair(_refusal(model, f"{to.label} cannot hold {_by_operator(graph, refused)}."))
+    if to and (refused := to.unsupported(graph)):
+        raise CannotRepair(refusal(f"{to.label} has no form for {_by_operator(graph, refused)}."))
     try:
-        mended, portable = checks.runnable(repair.model), checks.runnable(portable)
-        return Prepared(mended, with_shapes(portable, guess_shapes(portable).inputs), list(notes))
+        prepared = Prepared(checks.runnable(repair.model), checks.runnable(portable), list(notes))
+        guess_shapes(prepared.portable)
+        return prepared
     except RunFailed as error:
         is_the_callers = isinstance(error, ShapesDoNotFit) and model.inputs
-        raise (WrongCall if is_the_callers else CannotRepair)(_refusal(model, str(error))) from error
+        raise (WrongCall if is_the_callers else CannotRepair)(refusal(str(error))) from error
 
 
 def with_shapes(model: Model, shapes: Mapping[str, tuple[int, ...]]) -> Model:
@@ -53,15 +59,11 @@ def with_shapes(model: Model, shapes: Mapping[str, tuple[int, ...]]) -> Model:
     return model._replace(inputs=specs)
 
 
-def _refusal(model: Model, cause: str) -> str:
-    return printable(f"{model.name}: nothing was exported. {cause}")
-
-
 def _by_operator(graph: Graph, refused: Mapping[NodeId, str]) -> str:
     alike: dict[tuple[str, str], list[str]] = {}
     for node_id, reason in refused.items():
         node = graph.at(node_id)
         alike.setdefault((node.op, reason.rstrip(".")), []).append(node.name)
-    return "; nor ".join(
+    return "; nor for ".join(
         f"{op} ({why}), at {listed(names, len(names))}" for (op, why), names in alike.items()
     )

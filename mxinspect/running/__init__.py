@@ -3,7 +3,7 @@
 from mxinspect.inference.inputs.guessing import Shapes
 from mxinspect.running.choosing import Choice, choices, session
 from mxinspect.running.forward_test import forward
-from mxinspect.running.result import ForwardResult, output_error
+from mxinspect.running.result import ForwardResult
 from mxinspect.running.runtime import Runtime
 from mxinspect.running.sessions import Session
 
@@ -15,6 +15,5 @@ __all__ = [
     "Shapes",
     "choices",
     "forward",
-    "output_error",
     "session",
 ]

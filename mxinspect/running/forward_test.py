@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import time
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +19,10 @@ from mxinspect.running import first_fault
 from mxinspect.running.choosing import session
 from mxinspect.running.dequantized import dequantized_note
 from mxinspect.running.kernel_doubts import kernel_doubt, own_kernels_note
-from mxinspect.running.result import ForwardResult, output_error
+from mxinspect.running.result import ForwardResult, output_names
 from mxinspect.running.runtime import Runtime
 from mxinspect.running.sessions import Session
+from mxinspect.running.trained_scale import at_trained_scale
 from mxinspect.running.worker import Crashed
 from mxinspect.text import listed, printable
 
@@ -59,6 +59,7 @@ def forward(
             return _record(result, error)
         crashed = False
         try:
+            model, result.notes, result.warnings = at_trained_scale(worker, model)
             result = worker.call(_test, model, result)
             if result.ok:
                 result.outputs = _with_other_pictures(worker, model, result.outputs, progress)
@@ -66,14 +67,12 @@ def forward(
             _record(result, error)
             crashed = isinstance(error, Crashed)
         result.notes += [f"{name} was fed {pictures!r}." for name, pictures in model.pictures().items()]
+        result.fed_pictures = model.pictures()
         result.given = {name: x.values for name, x in model.inputs.items() if x.values is not None}
         if result.ok and reference is not None:
             try:
                 first = worker.call(_run_original, reference, result.unrounded_inputs)
-                expected = _with_other_pictures(worker, model, first, progress)
-                if [x.shape for x in expected] != [x.shape for x in result.outputs]:
-                    raise RunFailed("Its outputs have other shapes.")
-                result.expected, result.errors = expected, list(map(output_error, result.outputs, expected))
+                result.expected = _with_other_pictures(worker, model, first, progress)
                 result.notes += worker.call(_notes_on_original, reference.graph)
             except (RunFailed, WrongCall) as error:
                 result.doubt = f"The error against the original could not be measured. {error}"
@@ -100,9 +99,12 @@ def _test(runtime: Runtime, model: Model, result: ForwardResult) -> ForwardResul
         result.emulated = program.emulated
         if runtime.dequantizes(graph):
             result.notes.append(dequantized_note(runtime.framework))
+        if program.dropped_outputs:
+            result.dropped = program.dropped_outputs
+            result.notes += program.notes
         runtime.progress.report("Running")
         started = time.perf_counter()
-        result.outputs, result.names = program.run(feeds), _output_names(graph)
+        result.outputs, result.names = program.run(feeds), output_names(graph)
         result.seconds = time.perf_counter() - started
         _require_finite(runtime, model, program, feeds, result.outputs)
         runtime.state[_Loaded] = _Loaded(model, program, {})
@@ -127,9 +129,10 @@ def _test(runtime: Runtime, model: Model, result: ForwardResult) -> ForwardResul
 def _require_finite(runtime: Runtime, model: Model, program: Program, feeds: Feeds, outputs: Outputs) -> None:
     if faults := [span.fault for span in map(first_fault.Span.of, outputs) if span.fault]:
         runtime.progress.report(f"Looking for the first {faults[0]}")
-        raise first_fault.first_not_finite(model, program, feeds) or RunFailed(
-            f"An output holds {faults[0]}."
-        )
+        if fault := first_fault.first_not_finite(model, program, feeds):
+            raise fault
+        if "NaN" in " ".join(faults):
+            raise RunFailed("An output holds NaN.")
 
 
 def _with_other_pictures(worker: Session, model: Model, first: Outputs, progress: Progress | None) -> Outputs:
@@ -144,9 +147,8 @@ def _with_other_pictures(worker: Session, model: Model, first: Outputs, progress
         try:
             batches.append(worker.call(_run_again, values))
         except RunFailed as error:
-            error.add_note(
-                f"That was with {'the batch that begins with ' * (pictures.batch_size > 1)}{file}."
-            )
+            batch = f"the batch that begins with {file}" if pictures.batch_size > 1 else file
+            error.add_note(f"That was with {batch}.")
             raise
         if [x.shape[1:] for x in batches[-1]] != [x.shape[1:] for x in first]:
             raise WrongCall(
@@ -171,14 +173,6 @@ def _time(runtime: Runtime, program: Program, feeds: Feeds, result: ForwardResul
         started = time.perf_counter()
         program.run(feeds)
         result.seconds = time.perf_counter() - started
-
-
-def _output_names(graph: Graph) -> list[str]:
-    outputs = Counter(head.node for head in set(graph.heads))
-    return [
-        graph.nodes[head.node].name + (f"[{head.output}]" if head.output or outputs[head.node] > 1 else "")
-        for head in graph.heads
-    ]
 
 
 def _run_original(runtime: Runtime, reference: Model, feeds: Feeds) -> Outputs:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import os
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,22 +12,20 @@ import numpy as np
 from mxinspect import formats
 from mxinspect.display import Recorded
 from mxinspect.errors import CannotSave
-from mxinspect.model import NodeId
+from mxinspect.model import Graph, NodeId
+from mxinspect.model.model import Pictures
 from mxinspect.running.first_fault import Span
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
-def output_error(got: NDArray[Any], reference: NDArray[Any]) -> float:
-    """max|got - reference| / max|reference|. Infinite if a value is not finite or the shapes differ."""
-    if got.shape != reference.shape:
-        return math.inf
-    wanted = reference.astype("float64")
-    with np.errstate(all="ignore"):
-        distance = np.abs(got.astype("float64") - wanted).max(initial=0)
-        error = float(distance / np.abs(wanted).max(initial=0)) if distance else 0.0
-    return math.inf if math.isnan(error) else error
+def output_names(graph: Graph) -> list[str]:
+    outputs = Counter(head.node for head in set(graph.heads))
+    return [
+        graph.nodes[head.node].name + (f"[{head.output}]" if head.output or outputs[head.node] > 1 else "")
+        for head in graph.heads
+    ]
 
 
 class Score(NamedTuple):
@@ -62,6 +60,8 @@ class ForwardResult(Recorded):
     agreement: str | None = None  # how close it is to the original, where that is close enough
     names: list[str] = field(default_factory=list)  # of the outputs
     errors: list[float] = field(default_factory=list)  # of each output, against the original
+    error: float | None = None  # what the tolerance is for
+    dropped: list[int] = field(default_factory=list)  # the numbers of outputs that the engine did not compute
     expected: list[NDArray[Any]] = field(default_factory=list)  # the original's outputs
     tolerance: float | None = None  # that the errors were held to
     scores: tuple[Score, ...] = ()  # such as the top-1 agreement with the original
@@ -69,6 +69,8 @@ class ForwardResult(Recorded):
     pictures: list[Picture] = field(default_factory=list)  # each file, with its top classes
     node: NodeId | None = None  # the node at fault
     given: dict[str, NDArray[Any]] = field(default_factory=dict)  # the user's own values, before any rounding
+    fed_pictures: dict[str, Pictures] = field(default_factory=dict)  # by input, at the scale that was used
+    warnings: list[str] = field(default_factory=list)  # of inputs that are far from the trained scale
     sources: tuple[str, ...] = ()
 
     @property
@@ -85,18 +87,27 @@ class ForwardResult(Recorded):
     def ok(self) -> bool:
         return self.failure is None
 
-    @property
-    def error(self) -> float | None:
-        return max(self.errors, default=None)
+    def without_dropped_outputs(self) -> ForwardResult:
+        """An engine gives an empty array in place of an output that only training uses."""
+        for number in reversed(self.dropped):
+            for by_output in self.names, self.outputs, self.errors, self.expected:
+                del by_output[number : number + 1]
+        self.dropped = []
+        return self
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> str:
-        """Write the outputs to an .npz file as output0, output1 and so on, and return its path."""
+        """Write the outputs to an .npz file as output0, output1 and so on, and return its path.
+
+        After a run on pictures, `files` says which picture each row is for.
+        """
         target = formats.path_of(path, "path")
         if not self.outputs:
             raise CannotSave(f"{target}: the run gave no outputs to save.")
         # An .npz cannot name bfloat16; float32 holds it exactly.
         arrays = [x.astype("float32") if x.dtype.name == "bfloat16" else x for x in self.outputs]
         named: dict[str, Any] = {f"output{number}": array for number, array in enumerate(arrays)}
+        if self.pictures:
+            named["files"] = np.array([picture.file for picture in self.pictures])
         formats.write_files({target: lambda file: np.savez(file, **named)}, overwrite, self.sources)
         return target
 

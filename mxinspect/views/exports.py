@@ -11,27 +11,30 @@ from mxinspect.views.sheet import Sheet
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from mxinspect.compare import ExportResult
+    from mxinspect.export.result import ExportResult
 
 
 def sheet(result: ExportResult) -> Sheet:
     """Green only with a proof that nothing weakens."""
-    tone = "error" if not result.ok else "warning" if result.doubt else "ok" if result.proved else "note"
+    has_doubt = result.doubt or result.guessed
+    tone = "error" if not result.ok else "warning" if has_doubt else "ok" if result.proved else "note"
     lines = [line for line in (result.failure, result.doubt) if line]
+    lines += [*(score.text for score in result.scores), *result.remarks]
     if result.inputs:
-        lines.append(f"It takes {_shapes(result.inputs)}.")
+        gives = f", and gives {_shapes(result.outputs)}" if result.outputs else ""
+        lines.append(f"It takes {_shapes(result.inputs)}{gives}.")
     lines += [f"Fixed first: {description}" for description in result.applied]
     limit = math.inf if result.tolerance is None else result.tolerance
     rows = [
-        [_shapes(shapes), "not measured" if error is None else error_text(error, limit)]
-        for shapes, error in result.runs
+        [_shapes(shapes), "not measured" if error is None else error_text(error, limit), values]
+        for shapes, error, values in result.runs
     ]
     return Sheet(
         tone,
         result.verdict,
         lines,
         caption=f"Run with {result.runner}:" if rows else "",
-        columns=["inputs", "error"],
+        columns=["inputs", "error", "values"],
         rows=rows,
         notes=result.notes,
     )

@@ -6,6 +6,7 @@ import hashlib
 import math
 import os
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mxinspect.casting import Plan
@@ -13,8 +14,10 @@ from mxinspect.casting import Plan
 if TYPE_CHECKING:  # these load NumPy
     from numpy.typing import NDArray
 
-    from mxinspect.compare import Comparison, ExportResult, ProvenPlan
+    from mxinspect.compare import Comparison
+    from mxinspect.export.result import ExportResult
     from mxinspect.running import ForwardResult
+    from mxinspect.search.proven_plan import ProvenPlan
 
 Record = dict[str, Any]
 
@@ -54,6 +57,8 @@ def _plan(plan: Plan) -> Record:
     """With no run, there is no tolerance, error or engine."""
     return {
         "summary": plan.summary,
+        "proved": plan.proved,
+        "doubt": plan.doubt,
         "dtype": plan.dtype,
         "files": files(plan.sources),
         "applied": [each.description for each in plan.source.applied],
@@ -76,6 +81,7 @@ def _comparison(found: Comparison) -> Record:
     return {
         "summary": found.summary,
         "ok": found.ok,
+        "doubt": found.doubt,
         "files": files(found.sources),
         **_measured(found),
         "first_broken": found.first_broken,
@@ -107,6 +113,7 @@ def _forward(result: ForwardResult) -> Record:
     outputs = zip(result.names, result.outputs, errors, strict=True)
     return {
         "ok": result.ok,
+        "code": None if result.ok else "over-tolerance" if result.ran else "run-failed",
         "failure": result.failure,
         "doubt": result.doubt,
         "first_broken": result.first_broken,
@@ -130,23 +137,32 @@ def _forward(result: ForwardResult) -> Record:
 def _export(result: ExportResult) -> Record:
     return {
         "ok": result.ok,
+        "code": None if result.ok else "proof-failed",
         "verdict": result.verdict,
         "to": result.to,
         "files": files(result.sources),
-        "written": files(result.files),
+        "verified" if result.is_verification else "written": files(_within(result.files)),
         "inputs": [{"name": name, "shape": shape} for name, shape in result.inputs.items()],
+        "outputs": [{"name": name, "shape": shape} for name, shape in result.outputs.items()],
         "applied": result.applied,
         "proved": result.proved,
         "error": result.error,
         "tolerance": result.tolerance,
         "reference": result.reference,
         "runner": result.runner,
+        "scores": [score._asdict() for score in result.scores],
+        "remarks": result.remarks,
         "runs": [run._asdict() for run in result.runs],
         "failure": result.failure,
         "doubt": result.doubt,
         "first_broken": result.first_broken,
         "notes": result.notes,
     }
+
+
+def _within(paths: Iterable[str]) -> list[str]:
+    """A folder of source stands for its files."""
+    return [str(x) for path in paths for x in (sorted(Path(path).glob("*.*")) or [Path(path)])]
 
 
 def _array(name: str, values: NDArray[Any]) -> Record:

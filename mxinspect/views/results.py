@@ -8,17 +8,18 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from mxinspect.casting import Plan
-from mxinspect.casting.plan import Step
+from mxinspect.casting.plan import PlanStep
 from mxinspect.checks import Diagnosis, Finding
 from mxinspect.text import counted, error_text, listed, range_text, shape_text, share_text, size_text
 from mxinspect.views import exports, findings
 from mxinspect.views.sheet import Sheet
 
 if TYPE_CHECKING:  # these load NumPy
-    from mxinspect.compare import Comparison, ProvenPlan
-    from mxinspect.compare.comparison import Conditions
+    from mxinspect.compare import Comparison
+    from mxinspect.compare.layers.comparison import Conditions
     from mxinspect.diffing import Diff
     from mxinspect.running import ForwardResult
+    from mxinspect.search.proven_plan import ProvenPlan
 
 _LAYERS_SHOWN = 10
 
@@ -38,11 +39,11 @@ def _diagnosis(diagnosis: Diagnosis) -> Sheet:
 
 
 def _plan(plan: Plan, most_operators: int = 4) -> Sheet:
-    """Never green: nothing has been run."""
-    lines = [*plan.cautions, *_plan_facts(plan)]
-    if plan.narrowed:
-        lines.append("Activations are unchecked, and may overflow: a forward test or a tolerance shows that.")
-    tone = "warning" if plan.cautions else "note"
+    """Never green: it is unproved."""
+    lines = [*filter(None, [plan.doubt]), *plan.cautions, *_plan_facts(plan)]
+    if plan.narrowed and not plan.doubt:
+        lines.append("No proof was asked for. Activations are unchecked, and may overflow.")
+    tone = "warning" if plan.cautions or plan.narrowed else "note"
     return Sheet(tone, plan.summary, lines, _kept_by_reason(plan, most_operators), plan.dtype)
 
 
@@ -69,7 +70,7 @@ def _plan_facts(plan: Plan) -> list[str]:
 
 
 def _kept_by_reason(plan: Plan, most_operators: int) -> list[tuple[str, str, str]]:
-    alike: dict[tuple[str, str], list[Step]] = {}
+    alike: dict[tuple[str, str], list[PlanStep]] = {}
     for step in plan.kept:
         alike.setdefault((step.after or "unknown", step.reason), []).append(step)
     return [
@@ -79,13 +80,12 @@ def _kept_by_reason(plan: Plan, most_operators: int) -> list[tuple[str, str, str
 
 
 def _proven_plan(plan: ProvenPlan) -> Sheet:
-    lines = [*plan.cautions, *_scores(plan), *_conditions(plan.conditions, plan.emulated)]
+    warnings = [*filter(None, [plan.doubt]), *plan.cautions]
+    lines = [*warnings, *_scores(plan), *_conditions(plan.conditions, plan.emulated)]
     if plan.narrow_share is not None:
         lines.append(f"{share_text(plan.narrow_share)} of the multiply-adds are in {plan.dtype}.")
     kept = _kept_by_reason(plan, len(plan.kept))  # these layers are what the search was for
-    return Sheet(
-        "warning" if plan.cautions else "ok", plan.summary, lines + _plan_facts(plan), kept, plan.dtype
-    )
+    return Sheet("warning" if warnings else "ok", plan.summary, lines + _plan_facts(plan), kept, plan.dtype)
 
 
 def _scores(result: Comparison | ProvenPlan | ForwardResult) -> list[str]:
@@ -94,15 +94,14 @@ def _scores(result: Comparison | ProvenPlan | ForwardResult) -> list[str]:
 
 def _conditions(conditions: Conditions, emulated: tuple[str, ...]) -> list[str]:
     how = f", {listed(emulated)} emulated" if emulated else ""
-    caveat = "Random inputs prove less than real ones: pass your own as inputs."
-    return [
-        f"Run on {conditions.inputs}, with {conditions.label}{how}.",
-        *[caveat] * conditions.random_inputs,
-    ]
+    lines = [f"Run on {conditions.inputs}, with {conditions.label}{how}.", *conditions.notes]
+    if conditions.random_inputs:
+        lines.append("Random inputs prove less than real ones: pass your own as inputs.")
+    return lines
 
 
 def _comparison(found: Comparison) -> Sheet:
-    lines = []
+    lines = [found.doubt] if found.doubt else []
     if math.isfinite(found.error):
         lines.append(f"The smallest tolerance that passes is {found.smallest_tolerance:g}.")
     layers = found.layers
@@ -110,7 +109,7 @@ def _comparison(found: Comparison) -> Sheet:
     chosen = set(map(id, ranked[:_LAYERS_SHOWN]))
     some = f"The {_LAYERS_SHOWN} of {len(layers):,} layers that add the most error; table() has all:"
     return Sheet(
-        "error" if not found.ok else "warning" if found.broken else "ok",
+        "error" if not found.ok else "warning" if found.broken or found.doubt else "ok",
         found.summary,
         lines + _scores(found) + _conditions(found.conditions, found.emulated),
         caption=some if len(layers) > _LAYERS_SHOWN else f"{counted(len(layers), 'layer')}:",
@@ -134,12 +133,14 @@ def _forward(result: ForwardResult) -> Sheet:
         errors = map(error_text, result.errors[number : number + 1])
         rows.append([name, shape_text(values.shape), values.dtype.name, extent, *errors])
     tone = "error" if not result.ok else "warning" if result.doubt else "ok"
-    said = result.failure or result.doubt or result.agreement
+    if result.ran and tone != "ok":
+        headline += ", but the result is in doubt" if result.ok else ", but is too far from the original"
+    said = [result.failure] if result.failure else [result.doubt, result.agreement]
     return Sheet(
         tone,
-        f"{headline}{', but the result is in doubt' * (result.ran and tone != 'ok')}.",
-        [*([said] if said else []), *_scores(result)],
-        columns=["output", "shape", "dtype", "range", *["error"] * bool(result.errors)],
+        f"{headline}.",
+        [*filter(None, said), *_scores(result)],
+        columns=["output", "shape", "dtype", "range", *(["error"] if result.errors else [])],
         rows=rows,
         notes=result.notes,
         pictures=[
@@ -150,7 +151,7 @@ def _forward(result: ForwardResult) -> Sheet:
 
 
 def _diff(diff: Diff) -> Sheet:
-    lines = [f"From {diff.sides[0]} to {diff.sides[1]}."] * all(diff.sides)
+    lines = [f"From {diff.sides[0]} to {diff.sides[1]}."] if all(diff.sides) else []
     rows = [change[:-1] for change in diff.changes]
     tone = "warning" if diff.uncompared else "note"
     return Sheet(tone, diff.summary, [*lines, *diff.uncompared], columns=diff.columns, rows=rows)

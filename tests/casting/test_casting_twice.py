@@ -82,7 +82,7 @@ def test_nodes_of_one_name_are_told_apart_across_a_cast(keep_io):
     cast = Checkpoint(original).cast("float16", pin={(2,): "float64"}, keep_io=keep_io).check().model
     places = lineage.counterparts(original.graph, cast.graph)
     assert [cast.graph.at(places[n,]).attrs["scalar"] for n in range(1, 5)] == ["0", "1", "2", "3"]
-    assert lineage.pin_argument(original.graph, cast.pins, "float16") == {(2,): "float64"}
+    assert lineage.pin_argument(original.graph, cast.pins) == {(2,): "float64"}
 
 
 def test_a_large_error_is_in_doubt_and_names_its_layer_in_the_same_figure_as_a_comparison(tmp_path, capsys):

@@ -9,6 +9,7 @@ from mxinspect.errors import Cancelled, WrongCall
 from mxinspect.model import Array, GraphBuilder, InputSpec, Model, dtypes
 from mxinspect.progress import Progress
 from tests.support import worker_jobs
+from tests.support.casts import error_of
 from tests.support.checkpoints import TINY_INPUT, model_of, random_arrays, tiny_model
 
 IMAGE = np.random.RandomState(0).uniform(-1, 1, TINY_INPUT).astype("float32")
@@ -49,7 +50,7 @@ def test_the_outputs_are_those_of_stock_mxnet(mx, engine):
     aux = {name: values.pop(name) for name in ("bn_moving_mean", "bn_moving_var")}
     bound = symbol_of(model.graph).bind(mx.cpu(), {"data": mx.nd.array(IMAGE), **values}, aux_states=aux)
     result = run(fed(model, data=IMAGE), engine)
-    assert running.output_error(result.outputs[0], bound.forward()[0].asnumpy()) < 1e-5
+    assert error_of(result.outputs[0], bound.forward()[0].asnumpy()) < 1e-5
     assert (result.ok, result.engine, result.device) == (True, engine, "cpu")
     assert (result.emulated, result.error, result.peak_bytes) == ((), None, None)
     assert result.seconds > 0
@@ -61,9 +62,7 @@ def test_a_narrow_dtype_is_emulated_labelled_and_measured_against_the_original(e
     result = run(fed(casting.plan_cast(original, dtype)._model, data=IMAGE), engine, reference=original)
     assert result.emulated == (dtype,)
     assert result.outputs[0].dtype.name == dtype
-    assert result.error == running.output_error(
-        result.outputs[0], run(fed(original, data=IMAGE), engine).outputs[0]
-    )
+    assert result.error == error_of(result.outputs[0], run(fed(original, data=IMAGE), engine).outputs[0])
     assert least < result.error < most
     for shown in (str(result), result._repr_html_()):
         assert f"{dtype} emulated" in shown
@@ -287,7 +286,7 @@ def test_a_trace_gives_every_tensor_in_order_and_ends_where_a_run_does(mx, build
     head = model.graph.heads[0]
     last = dict(traced)[(head.node,), head.output]
     assert last.dtype == outputs[0].dtype
-    assert running.output_error(last, outputs[0]) < 1e-6
+    assert error_of(last, outputs[0]) < 1e-6
 
 
 def test_a_trace_does_not_hold_every_tensor(engine):
@@ -296,23 +295,6 @@ def test_a_trace_does_not_hold_every_tensor(engine):
     )
     with running.session(engine, "cpu") as session:
         assert session.call(worker_jobs.growth_while_tracing, model) < 100 * (4 << 20) / 3
-
-
-def test_the_mxnet_program_follows_its_context(mx):
-    from mxinspect.backends.mxnet.engine import MXNetProgram
-
-    first, second = (MXNetProgram(tiny_model(), mx.cpu(n), native=("float16",)) for n in (0, 1))
-    assert np.array_equal(first.run({"data": IMAGE})[0], second.run({"data": IMAGE})[0])
-    assert {p.list_ctx()[0] for p in second._block.collect_params().values()} == {mx.cpu(1)}
-    assert second.measure({"data": IMAGE}).seconds > 0
-
-
-@pytest.mark.parametrize(
-    ("got", "reference", "error"),
-    [([1, 3], [1, -4], 1.75), ([0], [0], 0), ([1], [0], np.inf), ([np.nan], [1], np.inf), ([], [], 0)],
-)
-def test_the_error_of_an_output(got, reference, error):
-    assert running.output_error(np.array(got), np.array(reference)) == error
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def plan_holding(caster: Caster, held: Held) -> Plan:
     return caster.plan(nodes, {node for node in layers if weights_of(node) not in held})
 
 
-class Holdable:
+class Candidates:
     def __init__(self, flow: Flow) -> None:
         self.flow, self.graph = flow, flow.graph
         self.nodes = list(dict.fromkeys(group.id[:1] for group in flow.groups if not flow.is_saved(group)))

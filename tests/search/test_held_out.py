@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from mxinspect import Checkpoint
-from mxinspect.compare.kept_weights import with_weights_kept
 from mxinspect.errors import CannotRepair
 from mxinspect.model import Array
+from mxinspect.search.kept_weights import with_weights_kept
 from tests.support.checkpoints import TINY_INPUT, model_of, random_arrays, tiny_model
 
 pytestmark = pytest.mark.usefixtures("needs_mxnet")

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 
 from mxinspect import ops
-from mxinspect.compare.holdable import Holdable, weights_of
 from mxinspect.inference import totals
 from mxinspect.inference.shapes import solve
 from mxinspect.model import Graph, NodeId, Tensor
+from mxinspect.search.holding import Candidates, weights_of
 
 
 def multiply_adds(graph: Graph, shapes: Mapping[Tensor, tuple[int, ...]]) -> dict[NodeId, float]:
@@ -25,9 +25,9 @@ def narrow_share(counts: Mapping[NodeId, float], dtypes: Mapping[NodeId, str], d
     )
 
 
-def widening_costs(holdable: Holdable, counts: Mapping[NodeId, float]) -> dict[NodeId, float]:
+def widening_costs(candidates: Candidates, counts: Mapping[NodeId, float]) -> dict[NodeId, float]:
     """Weights cost their share of the file, and a node its share of the arithmetic and of the nodes."""
-    flow = holdable.flow
+    flow = candidates.flow
     owners: dict[NodeId, NodeId] = {}  # a weight may reach its layer through a Reshape
     sizes: Counter[NodeId] = Counter()
     for group in reversed(flow.groups):
@@ -39,9 +39,9 @@ def widening_costs(holdable: Holdable, counts: Mapping[NodeId, float]) -> dict[N
                 owners[flow.source[slot].node] = owner
     size, work = sum(sizes.values()) or 1, sum(counts.values()) or 1
     costs = {}
-    for node in holdable.nodes:
-        costs[node] = 0.3 * counts.get(node, 0) / work + 0.1 / len(holdable.nodes)
+    for node in candidates.nodes:
+        costs[node] = 0.3 * counts.get(node, 0) / work + 0.1 / len(candidates.nodes)
         costs[weights_of(node)] = 1e-9
-        is_apart = ops.has(holdable.graph.at(node), ops.MULTIPLIES_MATRICES)
+        is_apart = ops.has(candidates.graph.at(node), ops.MULTIPLIES_MATRICES)
         costs[weights_of(node) if is_apart else node] += 0.6 * sizes[node] / size
     return costs

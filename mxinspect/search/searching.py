@@ -12,17 +12,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from mxinspect.compare import held_out
 from mxinspect.compare.batch_files import BatchFiles
 from mxinspect.compare.batches import Batch, Batches
-from mxinspect.compare.fewest_remedies import climb
-from mxinspect.compare.holdable import Held
-from mxinspect.compare.judging import Figures, Judge, Verdict, output_error
-from mxinspect.compare.trials import Loaded, Result, Sizes, Trials, ask
+from mxinspect.compare.judge import Figures, Judge, Verdict, plain_error
 from mxinspect.errors import WrongCall
 from mxinspect.model import NodeId
 from mxinspect.progress import Progress
 from mxinspect.running import Session
+from mxinspect.search import held_out
+from mxinspect.search.bisection import climb
+from mxinspect.search.holding import Held
+from mxinspect.search.trials import Loaded, Result, Sizes, Trials, ask
 from mxinspect.text import counted, error_text
 
 # The share of the tolerance that the search aims for. Fresh inputs may do worse, the more so if it saw few.
@@ -52,6 +52,8 @@ class Outcome(NamedTuple):
     passes: int  # over the inputs, with a comparison counted as its three strands
     multiply_adds: dict[NodeId, float]
     emulated: tuple[str, ...]
+    overflowing: Held  # what the ranges alone say must stay wide
+    is_searched: bool = True
 
 
 @dataclass
@@ -113,7 +115,7 @@ class Search:
         self.progress.report(message, min(self.rows_run / (sum(self.rows.values()) or 1) / 12, 0.95))
 
     def _read(self, batches: Batches) -> Iterator[Batch]:
-        for number, batch in enumerate(batches.stream(self.session, least_random=2), 1):
+        for number, batch in enumerate(batches.stream(least_random=2), 1):
             self.progress.report(f"Reading batch {number}")
             yield batch
 
@@ -157,7 +159,7 @@ class Search:
                 batch, reference = self.files.get("reference", number)
                 tried.figures[number] = self.judge.figures(outputs, reference, batch)
                 self.rows_run += self.rows[number]
-            if math.inf in tried.figures[number].distances:
+            if not tried.figures[number].is_finite:
                 return math.inf
         return self.judge.error([tried.figures[number] for number in numbers])
 
@@ -207,7 +209,7 @@ class Search:
         """The inputs on which to measure each layer: those with the worst error, as few as will do."""
         self._report("Measuring the error that each layer adds")
         seen = [number for number in self._seen() if number in tried.figures]
-        seen.sort(key=lambda number: -output_error([tried.figures[number]]))
+        seen.sort(key=lambda number: -plain_error([tried.figures[number]]))
         share = _GUIDING_VALUES / max(self.sizes.values, 1)  # of a batch
         guides = [
             self.files.get("batch", number) for number in seen[: min(math.ceil(share), _GUIDING_BATCHES)]
@@ -219,7 +221,9 @@ class Search:
         return guides
 
     def _outcome(self, best: _Tried, held_out_error: float | None, remarks: list[str]) -> Outcome:
-        verdict = self.judge.verdict([best.figures[number] for number in sorted(best.figures)])
+        verdict = self.judge.verdict(
+            [best.figures[number] for number in sorted(best.figures)], self.tolerance
+        )
         first = next(iter(self.tried.values()))
         if first is not best and not self.judge.near_zero(list(best.figures.values())):
             faint = self.judge.near_zero(list(first.figures.values()))
@@ -239,6 +243,7 @@ class Search:
             math.ceil(self.rows_run / sum(self.rows.values())),
             self.sizes.multiply_adds,
             best.plan.emulated,
+            self._ask(Trials.overflows, True),
         )
 
 

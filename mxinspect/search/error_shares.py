@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 from mxinspect import ops
 from mxinspect.casting import Plan
-from mxinspect.compare.holdable import Holdable, weights_of
-from mxinspect.compare.measuring import Measured
-from mxinspect.compare.tally import Tally
+from mxinspect.compare.layers.measuring import Measured
+from mxinspect.compare.layers.tally import Tally
 from mxinspect.model import Edge, Graph, NodeId, Tensor
 from mxinspect.model.dtypes import SMALLEST
+from mxinspect.search.holding import Candidates, weights_of
 
 # The mean square of the relative error of one rounding.
 _ROUNDING = {
@@ -42,10 +42,10 @@ class Remedy(NamedTuple):
     left: float  # the share of the squared error that should remain after it and all before it
 
 
-def _originals(holdable: Holdable, plan: Plan) -> dict[Edge, Tensor]:
+def _originals(candidates: Candidates, plan: Plan) -> dict[Edge, Tensor]:
     """The tensor of the original that each tensor of the plan's graph holds, Casts' too."""
     graph = plan._model.require_graph("A search")
-    kept = {old: new for old, new in plan._tensors.items() if old not in holdable.flow.dissolved}
+    kept = {old: new for old, new in plan._tensors.items() if old not in candidates.flow.dissolved}
     found = {Edge(new.node[0], new.output): old for old, new in kept.items()}
     for index, node in enumerate(graph.nodes):
         if ops.has(node, ops.CASTS) and node.inputs[0] in found:
@@ -53,9 +53,9 @@ def _originals(holdable: Holdable, plan: Plan) -> dict[Edge, Tensor]:
     return found
 
 
-def breakers(holdable: Holdable, plan: Plan, measured: Measured) -> dict[NodeId, str]:
+def breakers(candidates: Candidates, plan: Plan, measured: Measured) -> dict[NodeId, str]:
     """Each layer where a NaN or an inf starts, and the ruined layers that lead to it."""
-    graph, originals = plan._model.require_graph("A search"), _originals(holdable, plan)
+    graph, originals = plan._model.require_graph("A search"), _originals(candidates, plan)
 
     def error(edge: Edge) -> float:
         return (edge in measured.layers and measured.layers[edge].error) or 0.0
@@ -65,7 +65,7 @@ def breakers(holdable: Holdable, plan: Plan, measured: Measured) -> dict[NodeId,
     for start in measured.layers:
         if error(start) < math.inf or any(error(edge) == math.inf for edge in graph.nodes[start.node].inputs):
             continue
-        name = holdable.graph.at(originals[start].node).name
+        name = candidates.graph.at(originals[start].node).name
         reason = f"in {plan.dtype} it leads to NaN or inf in {name}"
         stack = [start]
         while stack:
@@ -73,7 +73,7 @@ def breakers(holdable: Holdable, plan: Plan, measured: Measured) -> dict[NodeId,
                 continue
             seen.add(edge)
             # Where it starts, the right value fits the dtype, or its range would have told.
-            nodes = {originals[edge].node} if edge == start else holdable.keepers(originals[edge])
+            nodes = {originals[edge].node} if edge == start else candidates.keepers(originals[edge])
             held |= dict.fromkeys(nodes, reason)
             stack += [source for source in graph.nodes[edge.node].inputs if _is_suspect(measured, source)]
     return held
@@ -108,8 +108,8 @@ class _Blame:
         return min(max(added / energy * self.rate, in_slices), self.share) if added else 0.0
 
 
-def causes(holdable: Holdable, plan: Plan, measured: Measured) -> list[Cause]:
-    graph, originals = plan._model.require_graph("A search"), _originals(holdable, plan)
+def causes(candidates: Candidates, plan: Plan, measured: Measured) -> list[Cause]:
+    graph, originals = plan._model.require_graph("A search"), _originals(candidates, plan)
     blames: defaultdict[Edge, _Blame] = defaultdict(_Blame)
     errors = [min(tally.error or 0.0, 1e6) ** 2 for tally in measured.outputs]
     for head, error in zip(graph.heads, errors, strict=True):
@@ -133,15 +133,17 @@ def causes(holdable: Holdable, plan: Plan, measured: Measured) -> list[Cause]:
             shares[originals[edge], False] += own * of_values
             shares[originals[edge], True] += own * (1 - of_values)
     return [
-        _cause(holdable, tensor, of_weights, share) for (tensor, of_weights), share in shares.items() if share
+        _cause(candidates, tensor, of_weights, share)
+        for (tensor, of_weights), share in shares.items()
+        if share
     ]
 
 
-def _cause(holdable: Holdable, tensor: Tensor, of_weights: bool, share: float) -> Cause:
-    node, name = tensor.node, holdable.graph.at(tensor.node).name
+def _cause(candidates: Candidates, tensor: Tensor, of_weights: bool, share: float) -> Cause:
+    node, name = tensor.node, candidates.graph.at(tensor.node).name
     if of_weights:
         return Cause(share, frozenset([node, weights_of(node)]), f"the weights of {name}")
-    return Cause(share, frozenset(holdable.keepers(tensor)), f"the values of {name}")
+    return Cause(share, frozenset(candidates.keepers(tensor)), f"the values of {name}")
 
 
 def _rounding_energy(tally: Tally, dtype: str) -> float:

@@ -11,8 +11,6 @@ import pytest
 import mxinspect
 from mxinspect.checkpoint import Checkpoint
 from mxinspect.cli import main
-from mxinspect.compare.export_samples import samples_for
-from mxinspect.compare.export_sides import error_between
 from mxinspect.export.registry import Format
 from mxinspect.model import Array, GraphBuilder, InputSpec, Model, edit
 from mxinspect.views.results import sheet_of
@@ -191,13 +189,6 @@ def test_cancelling_the_proof_leaves_nothing():
     assert not os.listdir()
 
 
-def test_only_the_same_inf_in_the_same_place_agrees():
-    mask = np.array([1, -np.inf])
-    assert error_between([mask], [mask]) == 0
-    for other in [mask[::-1]], [-mask], [mask * np.nan], [mask[:1]], [mask, mask]:
-        assert error_between(other, [mask]) == np.inf
-
-
 def test_it_says_where_stock_bind_is_wrong(needs_mxnet):
     """Fusion folds the ReLU into the first convolution, though the sum needs the values from before it."""
     builder = GraphBuilder()
@@ -214,18 +205,6 @@ def test_it_says_where_stock_bind_is_wrong(needs_mxnet):
     result = Checkpoint(Model(graph, arrays)).with_inputs((1, 8, 4, 4)).export("out.onnx")
     assert result.proved and any("Module and bind fuse" in note for note in result.notes)
     assert not any("fuse" in note for note in tiny().export("other.onnx").notes)
-
-
-def test_further_samples_have_lengths_of_their_own_that_fit_and_mask():
-    builder = GraphBuilder()
-    data, length = builder.variable("data"), builder.variable("length")
-    masked = builder.add("SequenceMask", "mask", data, length, use_sequence_length=True, axis=1)
-    given = {"data": InputSpec((2, 9, 4)), "length": InputSpec((2,), "float32", np.float32([5, 9]))}
-    declared = {"data": ("batch", "sequence", 4), "length": ("batch",)}
-    example, *further = samples_for(Model(builder.finish([masked]), (), given), declared)
-    assert example["length"].tolist() == [5, 9]
-    assert [feeds["data"].shape for feeds in further] == [(3, 9, 4), (2, 4, 4)]
-    assert all(0 < length < feeds["data"].shape[1] for feeds in further for length in feeds["length"])
 
 
 def test_it_says_where_stock_roi_align_gives_noise(needs_mxnet):

@@ -13,7 +13,7 @@ from mxinspect import inference, ops
 from mxinspect.backends.interface import Shape
 from mxinspect.casting.flow import Flow
 from mxinspect.casting.rewrite import CAST
-from mxinspect.compare.matching import match_nodes, only_converts
+from mxinspect.compare.layers.matching import match_nodes, only_converts
 from mxinspect.model import Edge, GraphBuilder, InputSpec, Model, Node, Tensor
 from mxinspect.model.dtypes import FLAGS, FLOATS, NARROW
 from mxinspect.model.edit import Editor

@@ -6,21 +6,21 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from mxinspect import checks, inference
 from mxinspect.backends.interface import Feeds, Program
 from mxinspect.compare.batches import Batch
-from mxinspect.compare.joint_graph import OTHER, Probe, pair
-from mxinspect.compare.tally import Tally, finite_span
+from mxinspect.compare.layers.joint_graph import OTHER, Probe, pair
+from mxinspect.compare.layers.tally import Tally
+from mxinspect.compare.measure import finite_span, widened
 from mxinspect.errors import WrongCall
-from mxinspect.model import Edge, Graph, InputSpec, Model, Tensor, dtypes
-from mxinspect.model.edit import Edited
+from mxinspect.model import Edge, Graph, InputSpec, Model, Tensor
 from mxinspect.running import Runtime
 from mxinspect.running.dequantized import dequantized_note
-from mxinspect.running.first_fault import needed_tensors
-from mxinspect.text import listed, printable, shape_text
+from mxinspect.running.first_fault import needed_tensors, require_finite_reference
+from mxinspect.text import listed, shape_text
+from mxinspect.transforms.passes import Rewritten
 
 
 class Measured(NamedTuple):
@@ -38,19 +38,6 @@ def shaped_like(model: Model, feeds: Feeds) -> Model:
         for name in names
     }
     return model._replace(inputs=specs)
-
-
-def refuse_reference(runtime: Runtime, model: Model, feeds: Feeds) -> WrongCall:
-    """The error for a reference whose outputs are not finite, with the first node at fault."""
-    graph, inferred = model.require_graph("A comparison"), inference.infer(model)
-    reached = set(graph.visiting_order())
-    tensors = [t for t in inferred.dtypes if len(t.node) == 1 and t.node[0] in reached]
-    faults = (t for t, x in runtime.load(model).trace(feeds, tensors) if not np.isfinite(x).all())
-    first = next(faults, None)
-    where = f", first in {graph.at(first.node).name}" if first else ""
-    return WrongCall(
-        printable(f"The reference itself gives NaN or inf on these inputs{where}, so it can prove nothing.")
-    )
 
 
 class Measurer:
@@ -87,7 +74,7 @@ class Measurer:
         fed = {name: joint[name] for name in self.pairing.model.inputs}
         for tensor, values in self.program.trace(fed, list(waiting)):
             self.runtime.progress.report()
-            at_hand[tensor] = values.astype("float32") if values.dtype.name in dtypes.NARROW else values
+            at_hand[tensor] = widened(values)
             if tensor in outputs:
                 outputs[tensor] = at_hand[tensor]
             for number in waiting[tensor]:
@@ -112,7 +99,7 @@ class Measurer:
         output = number - len(self.pairing.layers)
         if output >= 0 and reference is not None:
             if not finite_span(reference)[2]:
-                raise refuse_reference(self.runtime, self.reference, feeds)
+                require_finite_reference(self.reference, self.runtime.load(self.reference), feeds)
             if got.shape != reference.shape:
                 shapes = listed(shape_text(x.shape) for x in (reference, got))
                 raise WrongCall(f"The two checkpoints cannot be compared: output {output} is {shapes}.")
@@ -121,18 +108,19 @@ class Measurer:
     def result(self) -> Measured:
         assert self.program is not None
         count = len(self.pairing.layers)
-        layers = dict(zip(self.pairing.layers, self.tallies[:count], strict=True))
+        # An engine may leave out a branch that only training uses.
+        layers = {edge: x for edge, x in zip(self.pairing.layers, self.tallies, strict=False) if x.size}
         if plain := self.plain[1]:
-            layers = _in_own_terms(layers, self.other.require_graph("A comparison"), plain.edited)
+            layers = _in_own_terms(layers, self.other.require_graph("A comparison"), plain)
         sides = [side for side, x in zip(("the reference", "the other"), self.plain, strict=True) if x]
         notes = (dequantized_note(self.runtime.framework, listed(sides)),) if sides else ()
         return Measured(layers, self.tallies[count:], self.program.emulated, notes)
 
 
-def _in_own_terms(layers: Mapping[Edge, Tally], graph: Graph, edited: Edited) -> dict[Edge, Tally]:
+def _in_own_terms(layers: Mapping[Edge, Tally], graph: Graph, plain: Rewritten) -> dict[Edge, Tally]:
     """The layers of a dequantized graph, each under the first tensor of the quantized one that it is."""
     firsts: dict[Edge, Edge] = {}
     for old in needed_tensors(graph):
-        if new := edited.tensor(old):
+        if new := plain.tensor(old):
             firsts.setdefault(Edge(new.node[0], new.output), Edge(old.node[0], old.output))
     return {firsts[edge]: tally for edge, tally in layers.items() if edge in firsts}

@@ -6,12 +6,13 @@ import math
 from typing import TYPE_CHECKING, NamedTuple
 
 from mxinspect import inference
-from mxinspect.compare.judging import Verdict
-from mxinspect.compare.measuring import Measured
-from mxinspect.compare.tally import Tally
+from mxinspect.compare.judge import Verdict
+from mxinspect.compare.layers.measuring import Measured
+from mxinspect.compare.layers.tally import Tally
 from mxinspect.display import Recorded
 from mxinspect.model import Edge, Model, NodeId, Tensor
 from mxinspect.model.dtypes import LARGEST
+from mxinspect.running.first_fault import first_at_fault
 from mxinspect.text import (
     error_text,
     printable,
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
     from mxinspect.casting import Plan
 
-_RUINED = 0.5  # an error past which a layer is wrong, not merely imprecise
+RUINED = 0.5  # an error past which a layer is wrong, not merely imprecise
 
 
 class Layer(NamedTuple):
@@ -52,6 +53,7 @@ class Conditions(NamedTuple):
     device: str
     label: str
     files: tuple[str, ...]  # of the reference and the inputs
+    notes: tuple[str, ...]  # on the scale of the inputs
 
 
 class Comparison(Recorded):
@@ -60,9 +62,10 @@ class Comparison(Recorded):
     def __init__(
         self, other: Model, measured: Measured, verdict: Verdict, tolerance: float, conditions: Conditions
     ) -> None:
-        self.layers = tuple(_layer(other, edge, tally) for edge, tally in measured.layers.items())
+        self._layers = {edge: _layer(other, edge, tally) for edge, tally in measured.layers.items()}
+        self._graph, self.layers = other.require_graph("A comparison"), tuple(self._layers.values())
         self.tolerance, self.emulated = tolerance, measured.emulated
-        self.error, self.scores, self.remarks, self._is_users_measure = verdict
+        self.error, self.scores, self.remarks, self._is_users_measure, self.doubt = verdict
         self.top1 = next((score.value for score in self.scores if score.name == "top1"), None)
         self.inputs, self.random_inputs, self.engine, self.device, *_ = self.conditions = conditions
         self.sources = (*conditions.files, *other.sources)
@@ -70,14 +73,16 @@ class Comparison(Recorded):
         self.smallest_tolerance = rounded_up(self.error)
         self.ok = self.error <= tolerance
         # The tolerance for a user's measure says nothing of a layer's error.
-        limits = [_RUINED] if verdict.is_users else [max(_RUINED, tolerance), tolerance]
+        limits = [RUINED] if verdict.is_users else [max(RUINED, tolerance), tolerance]
         self.broken = next(filter(None, map(self._first_past, [math.inf] if self.ok else limits)), None)
         self.first_broken = self.broken.name if self.broken else None
         worst_last = sorted(self.layers, key=lambda layer: layer.error or 0)
         self.by_node = {layer.node: layer for layer in worst_last}
 
     def _first_past(self, limit: float) -> Layer | None:
-        return next((layer for layer in self.layers if (layer.error or 0) >= limit), None)
+        faulty = {edge for edge, layer in self._layers.items() if (layer.error or 0) >= limit}
+        first = first_at_fault(self._graph, faulty)
+        return self._layers[first] if first else None
 
     def table(self) -> pd.DataFrame:
         """A row per layer, in the order in which they run."""

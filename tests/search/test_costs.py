@@ -1,7 +1,7 @@
 import pytest
 
-from mxinspect.compare.costs import multiply_adds
 from mxinspect.model import Tensor
+from mxinspect.search.costs import multiply_adds
 from tests.support.checkpoints import model_of
 
 CASES = [

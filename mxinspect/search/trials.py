@@ -11,20 +11,22 @@ import numpy as np
 from mxinspect import inference
 from mxinspect.backends.interface import Program
 from mxinspect.casting import Caster, Plan
-from mxinspect.compare import error_shares
 from mxinspect.compare.batch_files import BatchFiles
 from mxinspect.compare.batches import Batch
-from mxinspect.compare.costs import multiply_adds, widening_costs
-from mxinspect.compare.fewest_remedies import Rung
-from mxinspect.compare.holdable import Held, Holdable, plan_holding, with_weights
-from mxinspect.compare.judging import Outputs
-from mxinspect.compare.kept_weights import with_weights_kept
-from mxinspect.compare.measuring import Measured, Measurer, refuse_reference, shaped_like
-from mxinspect.compare.overflow import overflowing
-from mxinspect.compare.tally import finite_span
+from mxinspect.compare.judge import with_logits
+from mxinspect.compare.layers.measuring import Measured, Measurer, shaped_like
+from mxinspect.compare.measure import Outputs, finite_span
+from mxinspect.compare.sensitivity import logits_of
 from mxinspect.errors import RunFailed, WrongCall
 from mxinspect.model import Array, Model, NodeId, Tensor
 from mxinspect.running import Runtime
+from mxinspect.running.first_fault import require_finite_reference
+from mxinspect.search import error_shares
+from mxinspect.search.bisection import Rung
+from mxinspect.search.costs import multiply_adds, widening_costs
+from mxinspect.search.holding import Candidates, Held, plan_holding, with_weights
+from mxinspect.search.kept_weights import with_weights_kept
+from mxinspect.search.overflow import overflowing
 
 Result = TypeVar("Result")
 
@@ -64,11 +66,12 @@ def ask(runtime: Runtime, method: Callable[..., Result], *args: Any) -> Result:
 class Trials:
     def __init__(self, runtime: Runtime, caster: Caster) -> None:
         self.runtime, self.caster = runtime, caster
-        self.model, self.holdable = caster.flow.model, Holdable(caster.flow)
-        self.heads = [Tensor((head.node,), head.output) for head in self.holdable.graph.heads]
+        self.model, self.candidates = caster.flow.model, Candidates(caster.flow)
+        graph = self.candidates.graph
+        self.heads = [edge.within(()) for edge in (*graph.heads, *logits_of(graph).values())]
         self.peaks: dict[bool, dict[Tensor, float]] = {}  # by whether the inputs are held out
         self._loaded: tuple[Model, Program] | None = None
-        self._planned: tuple[Held, Plan] | None = None
+        self._planned: tuple[Held, Plan, Model] | None = None
 
     def _program(self, model: Model) -> Program:
         if self._loaded is None or self._loaded[0] is not model:
@@ -78,8 +81,15 @@ class Trials:
 
     def _plan(self, held: Held) -> Plan:
         if self._planned is None or self._planned[0] != held:
-            self._planned = held, plan_holding(self.caster, held)
+            plan = plan_holding(self.caster, held)
+            self._planned = held, plan, with_logits(self.model, plan._model)[1]
         return self._planned[1]
+
+    def _judged_model(self, held: Held) -> Model:
+        """The plan's, with its logits as further outputs."""
+        self._plan(held)
+        assert self._planned
+        return self._planned[2]
 
     def has_independent_rows(self, two_rows: Batch) -> bool:
         """Whether the second row gives the same alone: the first axis may be time, or of a fixed size."""
@@ -105,41 +115,42 @@ class Trials:
 
     def run_reference(self, files: BatchFiles, number: int, is_held_out: bool) -> None:
         """Note each tensor's largest finite magnitude. The feeds and the outputs go to the files."""
-        batch, tensors = files.get("batch", number), [*self.holdable.tensors(), *self.heads]
+        batch, tensors = files.get("batch", number), [*self.candidates.tensors(), *self.heads]
         feeds, outputs = self.runtime.feeds(self.model, batch.seed, batch.values), dict.fromkeys(self.heads)
         if not self.peaks:
             self.shapes = self.runtime.shapes(shaped_like(self.model, feeds)).tensors
-            self.counts = multiply_adds(self.holdable.graph, self.shapes)
-            self.costs = widening_costs(self.holdable, self.counts)
+            self.counts = multiply_adds(self.candidates.graph, self.shapes)
+            self.costs = widening_costs(self.candidates, self.counts)
         peaks = self.peaks.setdefault(is_held_out, dict.fromkeys(tensors, 0.0))
+        are_finite = True
         for tensor, values in self._program(self.model).trace(feeds, list(peaks)):
             low, high, finite = finite_span(values)
             peaks[tensor] = max(peaks[tensor], -low, high)
-            if tensor in outputs and not finite:
-                raise refuse_reference(self.runtime, self.model, feeds)
             if tensor in outputs:
-                outputs[tensor] = values
+                outputs[tensor], are_finite = values, are_finite and finite
+        if not are_finite:
+            require_finite_reference(self.model, self._program(self.model), feeds)
         files.put("feeds", number, feeds)
         files.put("reference", number, (batch._replace(values={}), [outputs[head] for head in self.heads]))
 
     def sizes(self) -> Sizes:
-        values = sum(int(np.prod(self.shapes.get(tensor, ()))) for tensor in self.holdable.tensors())
+        values = sum(int(np.prod(self.shapes.get(tensor, ()))) for tensor in self.candidates.tensors())
         return Sizes(self.counts, values)
 
     def overflows(self, with_held_out: bool) -> Held:
         """What the ranges say must stay wide."""
         known = list(self.peaks.values()) if with_held_out else [self.peaks[False]]
-        peaks = {tensor: max(each[tensor] for each in known) for tensor in self.holdable.tensors()}
-        return with_weights(overflowing(self.holdable, peaks, self.shapes, self.caster.dtype))
+        peaks = {tensor: max(each[tensor] for each in known) for tensor in self.candidates.tensors()}
+        return with_weights(overflowing(self.candidates, peaks, self.shapes, self.caster.dtype))
 
     def load(self, held: Held) -> Loaded:
         plan = self._plan(held)
         wide = sum(step.is_operator for step in plan.kept)
-        return Loaded(plan.size_after, wide, narrows(plan), self._program(plan._model).emulated)
+        return Loaded(plan.size_after, wide, narrows(plan), self._program(self._judged_model(held)).emulated)
 
     def run(self, held: Held, files: BatchFiles, number: int) -> Outputs:
         """Run exactly the model that this plan would save."""
-        model, feeds = self._plan(held)._model, files.get("feeds", number)
+        model, feeds = self._judged_model(held), files.get("feeds", number)
         fed = inference.infer(model).inputs
         return self._program(model).run(
             {x.name: Array.of(x.name, feeds[x.name]).astype(x.dtype).values() for x in fed}
@@ -147,12 +158,12 @@ class Trials:
 
     def breakers(self, held: Held, guides: Sequence[Batch]) -> Held:
         plan = self._plan(held)
-        return with_weights(error_shares.breakers(self.holdable, plan, self._compare(plan, guides)))
+        return with_weights(error_shares.breakers(self.candidates, plan, self._compare(plan, guides)))
 
     def rank(self, held: Held, guides: Sequence[Batch]) -> tuple[list[Held], list[Rung]]:
         """The remedies in their order, from what is held already to everything."""
         plan, dtype = self._plan(held), self.caster.dtype
-        causes = error_shares.causes(self.holdable, plan, self._compare(plan, guides))
+        causes = error_shares.causes(self.candidates, plan, self._compare(plan, guides))
         last_resort = dict.fromkeys(self.costs, f"with it in {dtype}, no trial met the tolerance")
         remedies = [
             error_shares.Remedy(held, 1.0),

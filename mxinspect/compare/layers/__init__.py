@@ -1,0 +1,1 @@
+"""Two checkpoints run side by side, with the error of every layer."""

@@ -1,0 +1,1 @@
+"""Casts with a proof. Importing this loads nothing, since a cast with no proof needs none of it."""
