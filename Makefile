@@ -1,4 +1,4 @@
-# `make lab` and `make test` set up what they need in .venv, and again when pyproject.toml changes.
+# `make lab` and `make test` set up what they need in .venv, and again when the requirements change.
 
 # The first Python that is new enough. Being on PATH is not enough: pyenv has shims that only fail.
 FITS = import sys; sys.exit(sys.version_info < (3, 11))
@@ -13,6 +13,9 @@ MXNET_TEST_TOOLS = .venv-mx151/ready .venv-gluoncv/ready
 # From Python 3.13 on the `cpu` extra is empty, since MXNet's metadata asks for NumPy 1. It runs on 2 as well.
 INSTALL_MXNET = $(BIN)/pip install --no-deps mxnet==1.9.1
 endif
+
+# Without its dependencies, one of which reports usage. The tests run ONNX files in it.
+OPENVINO = --no-deps openvino==2026.5.1
 
 .PHONY: lab test quick test-newest lint clean
 
@@ -48,8 +51,9 @@ $(BIN)/pip:
 	$(INSTALL_MXNET)
 	touch $@
 
-.venv/ready-for-tests: pyproject.toml | $(BIN)/pip
+.venv/ready-for-tests: pyproject.toml Makefile | $(BIN)/pip
 	$(BIN)/pip install --editable '.[cpu,onnx,torch,test]' 'torch==2.13.0'
+	$(BIN)/pip install $(OPENVINO)
 	$(INSTALL_MXNET)
 	touch $@ .venv/ready-for-lab
 
@@ -86,4 +90,5 @@ WHERE = from playwright.sync_api import sync_playwright as start; print(start().
 	.venv-newest/bin/python -m pip install --editable '.[onnx]' safetensors pytest hypothesis \
 		$$(grep -o 'ruff==[0-9.]*' pyproject.toml)
 	.venv-newest/bin/python -m pip install --no-deps mxnet==1.9.1
+	.venv-newest/bin/python -m pip install $(OPENVINO)
 	touch $@

@@ -27,6 +27,11 @@ IDLE_SECONDS = 120  # how long a worker waits for another job, with its framewor
 _POLL_SECONDS = 0.05
 # A worker is used again only while these are as they were when it started.
 _SETTINGS = ("CUDA", "MXNET", "OMP_", "MKL", "PYTHON", "PYTORCH", "LD_")
+_EXACT_ARITHMETIC = {
+    "MXNET_SUBGRAPH_BACKEND": "NONE",  # oneDNN's fused float32 results can be wrong
+    "MXNET_USE_FUSION": "0",  # on a GPU, fused float16 operators do not round between them
+    "NVIDIA_TF32_OVERRIDE": "0",  # from sm_80 on, cuBLAS and cuDNN would give float32 a 10-bit mantissa
+}
 
 
 class Crashed(RunFailed):
@@ -56,7 +61,7 @@ class Worker:
             env={
                 **os.environ,
                 "PYTHONPATH": os.pathsep.join(path),
-                "MXNET_SUBGRAPH_BACKEND": "NONE",  # its fused float32 results can be wrong
+                **_EXACT_ARITHMETIC,
             },
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )

@@ -33,7 +33,7 @@ def for_inference(model: Model) -> Rewritten:
         notes.append(f"Dropped {counted(len(names), 'label')} from the inputs: {listed(names)}.")
     if not notes:
         return Rewritten(model)
-    return pruned(model, edited.then(_with_gradients(edited.graph)), *notes)
+    return pruned(model, edited, *notes)
 
 
 def without_loss_heads(graph: Graph, shapes: InferredShapes) -> Graph:
@@ -66,13 +66,6 @@ def _outputs_without_labels(graph: Graph, labels: Collection[str]) -> list[Edge]
         if (node.is_variable and node.name in labels) or any(edge.node in labelled for edge in node.inputs):
             labelled.add(index)
     return [head for head in graph.heads if head.node not in labelled]
-
-
-def _with_gradients(graph: Graph) -> edit.Edited:
-    """Beside a loss, MXNet needs a BlockGrad on every other output. Kept, it would stop all training."""
-    outputs = {(head.node,): graph.nodes[head.node] for head in graph.heads}
-    blocked = {place: node for place, node in outputs.items() if ops.canonical_name(node.op) == "BlockGrad"}
-    return edit.replace(graph, {place: node._replace(op="_copy") for place, node in blocked.items()})
 
 
 def _head(editor: edit.Editor, op: str, node: Node, shape: PartialShape) -> Node:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from mxinspect.model import Model
 from mxinspect.text import printable
 from mxinspect.transforms.dequantizing import to_plain_floats
+from mxinspect.transforms.gradient_stops import without_output_stops
 from mxinspect.transforms.loss_heads import for_inference
 from mxinspect.transforms.passes import Pass, run_passes
 
@@ -13,12 +14,13 @@ from mxinspect.transforms.passes import Pass, run_passes
 PASSES: tuple[Pass, ...] = (
     to_plain_floats,
     for_inference,
+    without_output_stops,
 )
 
 
 class Portable(NamedTuple):
     model: Model
-    notes: tuple[str, ...]  # what was done; with none, `model` is the very one that was given
+    notes: tuple[str, ...]  # what the user should know of the changes
 
 
 def portable(model: Model) -> Portable:

@@ -31,6 +31,7 @@ REASONS = {
     "compare/boxes.py": "each detector has its own layout of boxes",
     "compare/scores.py": "it recognises the few ways in which a face model ends in an embedding",
     "transforms/dequantizing.py": "it scales an input of integers",
+    "transforms/gradient_stops.py": "it replaces the one operator that stops gradients",
     "transforms/loss_heads.py": "it builds an inference head",
     "transforms/unfusing.py": "it adds the ReLU that a fused BatchNorm ends in",
 }

@@ -111,7 +111,7 @@ def test_a_tensor_that_is_read_as_a_weight_becomes_data(mx, tmp_path):
     given = {"data0": InputSpec((2, 3)), "data1": InputSpec((1, 3))}
     back = cut(model_of(symbol, {})._replace(inputs=given), start="template")
     reopened = formats.open_model(write(back, tmp_path))
-    assert [(fed.name, fed.role) for fed in infer(reopened).inputs] == [("data1", "data"), ("data0", "data")]
+    assert [(fed.name, fed.role) for fed in infer(reopened).inputs] == [("data0", "data"), ("data1", "data")]
 
 
 def test_cutting_off_a_loss_head_takes_its_label(mx):

@@ -51,9 +51,14 @@ def session(
         _load_cuda_libraries()
         # By default it convolves float32 with a 10-bit mantissa.
         providers.insert(0, (CUDA, {"device_id": device.partition(":")[2], "use_tf32": "0"}))
+    # After an error it would go on with the CPU. Version 1.20 ignores the argument, and heeds only the call.
     opened = onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)
+    opened.disable_fallback()
     if device != "cpu" and CUDA not in opened.get_providers():
-        raise RunFailed("its CUDA provider does not load, as when CUDA or cuDNN is missing")
+        raise RunFailed(
+            "its CUDA provider does not load. If CUDA or cuDNN is missing, run "
+            'pip install "onnxruntime-gpu[cuda,cudnn]"'
+        )
     opened.weights = values  # which it may go on reading
     return opened
 

@@ -12,7 +12,7 @@ from mxinspect.backends.torch.registry import OPERATORS as IN_TORCH
 from mxinspect.model import InputSpec
 from tests.backends.torch.test_operators import CONTROL_FLOW, CORNERS, DRAWS, assert_same
 from tests.support.checkpoints import model_of
-from tests.support.onnx_oracle import in_onnx
+from tests.support.onnx_oracle import in_onnx, proto_of
 from tests.support.torch_cases import CASES, drawn
 from tests.support.torch_oracle import case_in_mxnet, in_mxnet
 
@@ -84,3 +84,13 @@ def test_control_flow(mx, op):
         feeds = {"x": random.randn(rows, columns), "w": random.randn(columns)}
         feeds = {name: x.astype("float32") for name, x in feeds.items()}
         assert_as_in_mxnet(model, feeds, in_mxnet(mx, model, feeds), seed, seed)
+
+
+def test_no_average_pool_has_other_pads_at_its_end():
+    """Before July 2026, ONNX Runtime's CUDA provider dropped them."""
+    pads = []
+    for case in (drawn("Pooling", seed) for seed in range(DRAWS["Pooling"])):
+        for node in proto_of(case.model(), case.feeds(), free=["x0"]).graph.node:
+            pads += [x.ints for x in node.attribute if (node.op_type, x.name) == ("AveragePool", "pads")]
+    assert any(map(any, pads))
+    assert [x for x in pads if x[: len(x) // 2] != x[len(x) // 2 :]] == []

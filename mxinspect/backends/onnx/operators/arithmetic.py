@@ -118,7 +118,7 @@ def clip(g: Builder, x: Value, *, a_min: float, a_max: float) -> Value:
         return g.add("Clip", x, low, high)
     # MXNet compares as floats, the upper bound first, so a bound that an integer cannot hold does no harm.
     wide = as_float(x)
-    return chosen(wide > bounds[1].to(wide.dtype), high, chosen(wide < bounds[0].to(wide.dtype), low, x))
+    return chosen(bounds[1].to(wide.dtype) < wide, high, chosen(wide < bounds[0].to(wide.dtype), low, x))
 
 
 @operator("Cast")

@@ -1,6 +1,6 @@
 """Loops and branches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from mxinspect.backends.onnx.builder import Builder
 from mxinspect.backends.onnx.registry import Shape, Subgraph, operator
@@ -28,10 +28,37 @@ def foreach(
         outputs = subgraphs[0]([*given[count:], *given[:count], *constants])
         return outputs[num_out_data:] + outputs[:num_out_data]
 
-    body = g.body(step, *((x.dtype, x.shape) for x in states), *((x.dtype, x.shape[1:]) for x in data))
-    dtypes = [x.dtype for x in body.outputs]
-    results = g.add_many("Scan", *states, *data, dtypes=dtypes, body=body, num_scan_inputs=len(data))
+    results = scan(g, step, states, data)
     return results[count:] + results[:count]
+
+
+def scan(
+    g: Builder,
+    step: Callable[..., Sequence[Value]],
+    states: Sequence[Value],
+    data: Sequence[Value],
+    backwards: bool = False,
+) -> list[Value]:
+    """As ONNX's Scan: `step` takes the states and a row of each of `data`, and gives states and then rows.
+
+    It is a Loop, since OpenVINO opens no Scan whose body reads a tensor from outside, such as a weight.
+    """
+    length = data[0].shape[0]
+    last = g.size(length - 1)
+
+    def body(number: Value, going: Value, *before: Value) -> list[Value]:
+        row = last - number if backwards else number
+        return [going, *step(*before, *(g.add("Gather", x, row, shape=x.shape[1:]) for x in data))]
+
+    written = g.body(body, ("int64", ()), ("bool", ()), *((x.dtype, x.shape) for x in states))
+    dtypes = [x.dtype for x in written.outputs[1:]]
+    results = g.add_many(
+        "Loop", g.size(length), g.constant(True, "bool"), *states, dtypes=dtypes, body=written
+    )
+    rows = results[len(states) :]
+    if backwards:
+        rows = [g.add("Gather", x, last - g.arange(length)) for x in rows]
+    return results[: len(states)] + rows
 
 
 def _holds(g: Builder, condition: Subgraph, inputs: Sequence[Value]) -> Value:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from mxinspect.backends.onnx.builder import Builder
-from mxinspect.backends.onnx.operators.conversions import as_float, as_number, as_truth
+from mxinspect.backends.onnx.operators.conversions import as_float, as_number, as_truth, as_wide_float
 from mxinspect.backends.onnx.registry import operator, rounded_once
 from mxinspect.backends.onnx.values import Size, Unsupported, Value
 from mxinspect.model.dtypes import FLOATS, LARGEST
@@ -169,6 +169,7 @@ def nan_to_num(g: Builder, x: Value, *, nan: float, posinf: float | None, neginf
     if x.dtype not in FLOATS:
         return x
     largest = LARGEST[x.dtype]
+    wide = as_wide_float(x)  # before opset 20, IsInf takes no narrow float
     y = g.add("Where", g.add("IsNaN", x), nan, x)
-    y = g.add("Where", x > largest, largest if posinf is None else posinf, y)
-    return g.add("Where", x < -largest, -largest if neginf is None else neginf, y)
+    y = g.add("Where", g.add("IsInf", wide, detect_negative=0), largest if posinf is None else posinf, y)
+    return g.add("Where", g.add("IsInf", wide, detect_positive=0), -largest if neginf is None else neginf, y)

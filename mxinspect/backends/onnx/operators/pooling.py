@@ -35,10 +35,11 @@ def pooling(
     if not global_pool:
         stride, pad = stride or (1,) * len(kernel), pad or (0,) * len(kernel)
         axes = zip(x.shape[2:], kernel, stride, pad, strict=True)
-        overhang = [_overhang(size + 2 * p - k, s) * (pooling_convention == "full") for size, k, s, p in axes]
+        is_full = pooling_convention == "full"
+        overhang = [_overhang(size + 2 * p - k, s) if is_full else 0 for size, k, s, p in axes]
         window = _Window(g, kernel, stride, pad, tuple(overhang))
     if pool_type == "max":
-        y = window.largest(x) if window else _whole(g, x, "GlobalMaxPool", "ReduceMax")
+        y = window.largest(x) if window else _global(g, x, "GlobalMaxPool", "ReduceMax")
     elif pool_type == "avg":
         y = window.mean(x, count_include_pad is not False) if window else _mean_of_all(g, x)
     else:
@@ -51,14 +52,14 @@ def _overhang(room: Size, stride: int) -> int:
     return -room % stride if isinstance(room, int) else stride - 1
 
 
-def _whole(g: Builder, x: Value, pool: str, reduction: str) -> Value:
+def _global(g: Builder, x: Value, pool: str, reduction: str) -> Value:
     if x.dtype in ("float32", "float16"):  # ONNX Runtime pools no others
         return g.add(pool, x)
     return g.reduce(reduction, x, range(2, x.ndim), keepdims=True)
 
 
 def _mean_of_all(g: Builder, x: Value) -> Value:
-    return _whole(g, x, "GlobalAveragePool", "ReduceMean")
+    return _global(g, x, "GlobalAveragePool", "ReduceMean")
 
 
 @rounded_once
@@ -95,31 +96,34 @@ class _Window(NamedTuple):
 
     def mean(self, x: Value, count_padding: bool) -> Value:
         """The overhang is never counted."""
-        nothing = (0,) * len(self.pad)
-        if not self.meets_data:
-            counted = self.g.full([1, 1, *x.shape[2:]], 1, x.dtype)
-            if count_padding:
-                counts = self._replace(pad=nothing).sum(self._padded(counted, self.pad, self.pad, 1))
-            else:
-                counts = self.sum(counted)
-            return self.sum(x) / self.g.add("Max", counts, 1)
-        if count_padding and any(self.pad) and any(self.overhang):
-            return self._pooled("AveragePool", self._padded(x, self.pad, self.pad, 0), nothing, self.overhang)
-        counts_all = count_padding and any(self.pad)
-        return self._pooled("AveragePool", x, self.pad, self.ends, count_include_pad=counts_all)
+        if self._is_symmetric:
+            counts_all = count_padding and any(self.pad)
+            return self._pooled("AveragePool", x, self.pad, self.pad, count_include_pad=counts_all)
+        counted = self.g.full([1, 1, *x.shape[2:]], 1, x.dtype)
+        counted = self._padded(counted, self.pad, self.pad, 1 if count_padding else 0)
+        shares = self._replace(pad=(0,) * len(self.pad))._mean_with_zeros(counted)
+        return self._mean_with_zeros(x) / self.g.add("Max", shares, 1 / math.prod(self.kernel))
 
     def sum(self, x: Value) -> Value:
-        if self.meets_data:
-            mean = self._pooled("AveragePool", x, self.pad, self.ends, count_include_pad=True)
-        else:
-            mean = self._pooled("AveragePool", self._padded(x, self.pad, self.ends, 0))
-        return mean * math.prod(self.kernel)
+        return self._mean_with_zeros(x) * math.prod(self.kernel)
+
+    @property
+    def _is_symmetric(self) -> bool:
+        """Before July 2026, ONNX Runtime's CUDA provider took AveragePool's end pads to be its start pads."""
+        return self.meets_data and not any(self.overhang)
+
+    def _mean_with_zeros(self, x: Value) -> Value:
+        if self._is_symmetric:
+            return self._pooled("AveragePool", x, self.pad, self.pad, count_include_pad=True)
+        return self._pooled("AveragePool", self._padded(x, self.pad, self.ends, 0))
 
     def _pooled(self, op: str, x: Value, starts: Shape = (), ends: Shape = (), **attrs: Any) -> Value:
         pads = starts + ends or None
         return self.g.add(op, x, kernel_shape=self.kernel, strides=self.stride, pads=pads, **attrs)
 
     def _padded(self, x: Value, starts: Shape, ends: Shape, value: float) -> Value:
+        if not any(starts + ends):
+            return x
         # ONNX Runtime moves a Pad of +0 into the pooling after it, which it then refuses or miscounts.
         return self.g.add("Pad", x, [0, 0, *starts, 0, 0, *ends], value or -0.0)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from mxinspect.backends.onnx.builder import Builder
+from mxinspect.backends.onnx.operators.control_flow import scan
 from mxinspect.backends.onnx.registry import Attrs, operator
 from mxinspect.backends.onnx.values import Size, Value
 from mxinspect.ops.shapes.sizes import LARGEST
@@ -90,16 +91,16 @@ def _layer(
 
 
 def _projected_layer(g: Builder, x: Value, weights: list[_Weights], states: list[Value]) -> list[Value]:
-    """ONNX's LSTM has no projection, so each direction is a Scan."""
+    """ONNX's LSTM has no projection, so each direction is a loop."""
     results = [
-        _scanned(g, x, w, [g.squeeze(g.narrow(state, 0, number, 1), [0]) for state in states], number)
+        _scanned(g, x, w, [g.squeeze(g.narrow(state, 0, number, 1), [0]) for state in states], number == 1)
         for number, w in enumerate(weights)
     ]
     ys, *last = zip(*results, strict=True)
     return [g.concat(ys, 2), *(g.concat([g.unsqueeze(part, [0]) for part in parts], 0) for parts in last)]
 
 
-def _scanned(g: Builder, x: Value, w: _Weights, states: list[Value], backwards: int) -> list[Value]:
+def _scanned(g: Builder, x: Value, w: _Weights, states: list[Value], backwards: bool) -> list[Value]:
     (steps, batch, _), rows = x.shape, 4 * w.of_input.shape[1]
     assert w.projection is not None
     of_input = g.folded(g.transpose(g.reshape(w.of_input, (rows, w.of_input.shape[2])), [1, 0]))
@@ -116,16 +117,8 @@ def _scanned(g: Builder, x: Value, w: _Weights, states: list[Value], backwards: 
         hidden = g.add("Gemm", g.add("Sigmoid", leave) * g.add("Tanh", cell), projection, transB=1)
         return [hidden, cell, hidden]
 
-    hidden, cell, y = g.add_many(
-        "Scan",
-        *states,
-        g.add("MatMul", x, of_input) + input_bias,
-        dtypes=[x.dtype] * 3,
-        body=g.body(step, *((x.dtype, state.shape) for state in states), (x.dtype, (batch, rows))),
-        num_scan_inputs=1,
-        scan_input_directions=[backwards],
-        scan_output_directions=[backwards],
-    )
+    from_inputs = g.add("Add", g.add("MatMul", x, of_input), input_bias, shape=(steps, batch, rows))
+    hidden, cell, y = scan(g, step, states, [from_inputs], backwards)
     y.sizes = (steps, batch, projection.shape[0])
     return [y, hidden, cell]
 

@@ -7,6 +7,7 @@ from mxinspect.backends.onnx.builder import Builder
 from mxinspect.backends.onnx.operators.conversions import as_float, as_number, as_wide_float
 from mxinspect.backends.onnx.operators.creation import zeros_like
 from mxinspect.backends.onnx.operators.reshaping import flat
+from mxinspect.backends.onnx.operators.sorting import stable_order, top_k
 from mxinspect.backends.onnx.registry import Attrs, Shape, axis_of, operator, rounded_once
 from mxinspect.backends.onnx.values import Size, Unsupported, Value
 from mxinspect.model.dtypes import FLOATS
@@ -180,10 +181,9 @@ def argmax_channel(g: Builder, x: Value) -> Value:
 
 def _ordered(g: Builder, x: Value, axis: int, count: Size, is_ascend: bool) -> list[Value]:
     """The values and their positions. Of equal values the earlier comes first, as in MXNet."""
-    numbers = as_number(x)
-    dtypes = [numbers.dtype, "int64"]
-    values, order = g.add_many("TopK", numbers, [count], axis=axis, largest=int(not is_ascend), dtypes=dtypes)
-    return [values.to(x.dtype), order]
+    numbers, axis = as_number(x), axis_of(axis, x.ndim)
+    values = top_k(g, numbers, axis, count, largest=not is_ascend)[0]
+    return [values.to(x.dtype), stable_order(g, numbers, axis, count, largest=not is_ascend)]
 
 
 @operator("sort")

@@ -9,6 +9,7 @@ import math
 from mxinspect.backends.onnx.builder import Builder
 from mxinspect.backends.onnx.operators.detection import Floats, Format, centres, corners, decoded, halves
 from mxinspect.backends.onnx.operators.resampling import grid_of
+from mxinspect.backends.onnx.operators.sorting import distinct_values, order_by_grade, stable_order
 from mxinspect.backends.onnx.registry import Attrs, operator, require, rounded_once
 from mxinspect.backends.onnx.values import Size, Value
 from mxinspect.ops.anchors import proposal_sides
@@ -27,9 +28,8 @@ def _taken(g: Builder, rows: Value, order: Value) -> Value:
 def _best(g: Builder, rows: Value, scores: Value, most: int = 0) -> tuple[Value, Value]:
     """The rows and their scores, from the highest down. Equal scores keep their order."""
     count = smaller(rows.shape[1], most) if most > 0 else rows.shape[1]
-    scores, order = g.add_many("TopK", scores, [count], dtypes=[scores.dtype, "int64"], axis=1)
-    scores.sizes = order.sizes = (rows.shape[0], count)
-    return _taken(g, rows, order), scores
+    order = stable_order(g, scores, 1, count)
+    return _taken(g, rows, order), g.add("GatherElements", scores, order, axis=1, shape=order.shape)
 
 
 def _best_valid(g: Builder, rows: Value, scores: Value, valid: Value, most: int) -> tuple[Value, Value]:
@@ -38,8 +38,9 @@ def _best_valid(g: Builder, rows: Value, scores: Value, valid: Value, most: int)
 
 
 def _to_the_front(g: Builder, rows: Value, flags: Value) -> tuple[Value, Value]:
-    rows, ones = _best(g, rows, flags.to("float32"))
-    return rows, ones > 0
+    ones = flags.to("int64")
+    order = order_by_grade(g, ones, 1, flags.shape[1])
+    return _taken(g, rows, order), g.add("GatherElements", ones, order, axis=1, shape=order.shape) > 0
 
 
 def _blanked(g: Builder, rows: Value, flags: Value) -> Value:
@@ -66,13 +67,14 @@ def _survivors(
     images, count = low.shape[:2]
     # ONNX would turn a box that is inside out the right way. To MXNet it is empty.
     boxes = g.concat([low, g.add("Max", low, high)], 2).to("float32")
+    boxes = g.add("Reshape", boxes, [0, 0, 4])  # OpenVINO must know this size before it runs
     # A box's score is its rank, so that no runtime settles a tie in its own way.
     ranks = g.size(count).to("float32") - g.arange(count, "float32")
     ranks = g.add("Expand", ranks, [images, count], shape=(images, count))
     scores = g.unsqueeze(ranks if valid is None else g.add("Where", valid, ranks, 0), [1])
     if classes is not None:  # a row of scores for each class that occurs
         classes = (classes if valid is None else g.add("Where", valid, classes, 0)).to("int64")
-        occurring = g.unsqueeze(g.add("Unique", classes), [1])
+        occurring = g.unsqueeze(distinct_values(g, g.reshape(classes, [images * count])), [1])
         scores = g.add("Where", g.add("Equal", g.unsqueeze(classes, [1]), occurring), scores, 0)
     limits = (g.constant([limit], "float32") for limit in (min(threshold, 1), 0.5))
     chosen = g.add("NonMaxSuppression", boxes, scores, [most or count], *limits)
