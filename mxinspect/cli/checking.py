@@ -1,13 +1,12 @@
 """`mxinspect check`, on one checkpoint or on many."""
 
-import json
 from argparse import Namespace
 
 from mxinspect import formats
 from mxinspect.checkpoint import Checkpoint
 from mxinspect.checks import Diagnosis, Finding
 from mxinspect.cli.opening import opened
-from mxinspect.cli.terminal import DONE, FAILED, progress_line, say
+from mxinspect.cli.terminal import DONE, FAILED, complain, print_json, progress_line, say
 from mxinspect.errors import WrongCall
 from mxinspect.views import diagnoses, findings
 
@@ -37,11 +36,17 @@ def _check_one(checkpoint: Checkpoint, options: Namespace) -> int:
     with progress_line() as progress:
         diagnosis = checkpoint.check(quick=options.quick, progress=progress)
     if options.json:
-        print(json.dumps(diagnoses.as_dict(diagnosis), indent=2))
+        print_json(diagnoses.as_dict(diagnosis))
     elif options.code:
         print(checkpoint.loading_code())
     else:
         _describe(diagnosis)
+    if options.strict and not diagnosis.errors:
+        from mxinspect.fleet import is_whole
+
+        if not is_whole(diagnosis.model):
+            complain(f"{diagnosis.model.name} is only half a checkpoint, which --strict counts as a failure.")
+            return FAILED
     return FAILED if diagnosis.errors else DONE
 
 

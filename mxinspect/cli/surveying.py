@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import json
 import os
 from argparse import Namespace
 from collections import Counter
@@ -13,7 +12,8 @@ from typing import Any
 from mxinspect import fleet, formats
 from mxinspect.checkpoint import Checkpoint
 from mxinspect.checks import Diagnosis
-from mxinspect.cli.terminal import DONE, FAILED, UNUSABLE, progress_line, say
+from mxinspect.cli.input_flags import described_inputs
+from mxinspect.cli.terminal import DONE, FAILED, UNUSABLE, complain, print_json, progress_line, say
 from mxinspect.errors import CannotSave, MxinspectError
 from mxinspect.progress import Progress
 from mxinspect.text import counted, printable
@@ -25,7 +25,7 @@ def tree_of(paths: Sequence[str], options: Namespace, reserved: str | None = Non
         formats.read_inputs(options.inputs)
 
     def prepare(checkpoint: Checkpoint) -> Checkpoint:
-        return checkpoint.with_inputs(options.inputs).with_inputs(dict(options.input) or None)
+        return checkpoint.with_inputs(options.inputs).with_inputs(described_inputs(options))
 
     gc.set_threshold(50_000)  # a command hardly collects, but here each checkpoint leaves its garbage
     with progress_line() as progress:
@@ -69,11 +69,23 @@ def check_each(tree: fleet.Tree, options: Namespace) -> int:
             else:
                 printer.print(state, member.path, record["verdict"], progress)
     tally = ", ".join(f"{count} {state.replace('errors', 'with errors')}" for state, count in states.items())
-    summary = f"\n{counted(states.total(), 'checkpoint')}: {tally}"
-    print(json.dumps(records, indent=2) if options.json else summary)
+    if options.json:
+        print_json(records)
+    else:
+        print(f"\n{counted(states.total(), 'checkpoint')}: {tally}")
     if states.keys() == {"unreadable"}:
         return UNUSABLE
-    return DONE if states.keys() <= {"ok", "incomplete"} else FAILED
+    if states["errors"] or states["unreadable"]:
+        return FAILED
+    return strict_status(options, states["incomplete"], "incomplete")
+
+
+def strict_status(options: Namespace, count: int, shortfall: str) -> int:
+    """The exit status when no row failed, though `count` of them fall short in this way."""
+    if not (options.strict and count):
+        return DONE
+    complain(f"--strict counts this as a failure: {counted(count, 'checkpoint')} {shortfall}.")
+    return FAILED
 
 
 def survey(tree: fleet.Tree, options: Namespace) -> int:
@@ -98,14 +110,17 @@ def survey(tree: fleet.Tree, options: Namespace) -> int:
     if options.json:
         records = [record | {"survey": row._asdict()} for record, row in zip(records, rows, strict=True)]
         is_one = len(records) == 1 and records[0]["state"] != "unreadable"  # as without a survey
-        print(json.dumps(records[0] if is_one else records, indent=2))
+        print_json(records[0] if is_one else records)
     else:
         print(f"\n{fleet.tally(rows)}")
         if target:
             say(f"wrote {target}")
     if all(row.status == "unreadable" for row in rows):
         return UNUSABLE
-    return FAILED if any(row.tone == "error" for row in rows) else DONE
+    if any(row.tone == "error" for row in rows):
+        return FAILED
+    short = sum(row.status == "incomplete" or row.forward == "not run" for row in rows)
+    return strict_status(options, short, "incomplete or not run" if options.forward else "incomplete")
 
 
 def _csv_target(options: Namespace) -> str:

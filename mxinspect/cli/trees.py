@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import warnings
 from argparse import Namespace
@@ -13,8 +12,9 @@ from typing import Any, NamedTuple
 
 from mxinspect import fleet, formats
 from mxinspect.checkpoint import Checkpoint
-from mxinspect.cli.surveying import RowPrinter, surveyor_of, tree_of
-from mxinspect.cli.terminal import DONE, FAILED, UNUSABLE, progress_line, say, worded
+from mxinspect.cli.opening import samples_for, without_samples
+from mxinspect.cli.surveying import RowPrinter, strict_status, surveyor_of, tree_of
+from mxinspect.cli.terminal import DONE, FAILED, UNUSABLE, print_json, progress_line, say, worded
 from mxinspect.errors import (
     Cancelled,
     CannotRepair,
@@ -37,6 +37,7 @@ class _Outcome(NamedTuple):
     state: str
     verdict: str
     record: dict[str, Any] | None = None  # what --json adds
+    falls_short: bool = False  # of what --strict asks
 
 
 def fix(options: Namespace) -> int:
@@ -62,19 +63,20 @@ def fix(options: Namespace) -> int:
         fixes = [f"[{code}] {description}" for code, description in found.model.applied]
         left = [] if found.tone == "ok" else [found.verdict]
         said = " ".join([f"Wrote {listed(saved)}.", *fixes, *saved.cautions, *left])
-        return _Outcome("fixed" if fixes else "copied", said)
+        return _Outcome("fixed" if fixes else "copied", said, falls_short=not fleet.is_whole(found.model))
 
-    return _each(tree, mend)
+    return _each(tree, mend, options, "incomplete")
 
 
 def export(options: Namespace) -> int:
     if options.to is None:
         raise WrongCall(f"{options.path} holds several checkpoints, so --to must name the format.")
-    from mxinspect.compare.exporting import require_settings
+    from mxinspect.export.exporting import require_settings
 
     to = FORMATS[options.to]
-    require_settings(to, options.opset, options.tolerance)
-    folder, tree = _folder_and_tree(options)
+    require_settings(to, options.opset, options.tolerance, not options.no_proof)
+    opening, pictures = without_samples(options, takes_npz=False)
+    folder, tree = _folder_and_tree(opening)
 
     def write(checkpoint: Checkpoint, name: str, progress: Progress) -> _Outcome:
         result = checkpoint.export(
@@ -83,14 +85,17 @@ def export(options: Namespace) -> int:
             opset=options.opset,
             prove=not options.no_proof,
             tolerance=options.tolerance,
+            inputs=samples_for(checkpoint, pictures, options),
+            labels=options.labels,
             overwrite=options.overwrite,
             progress=progress,
         )
         written = "proved" if result.proved else "unproved" if to.engine else "written"
         said = " ".join(filter(None, [result.verdict, result.failure, result.doubt]))
-        return _Outcome(written if result.ok else "failed", said, result.to_dict())
+        falls_short = written == "unproved" or not fleet.is_whole(checkpoint.check(quick=True).model)
+        return _Outcome(written if result.ok else "failed", said, result.to_dict(), falls_short)
 
-    return _each(tree, write, options.json)
+    return _each(tree, write, options, "incomplete or unproved")
 
 
 def report(options: Namespace) -> int:
@@ -129,25 +134,29 @@ def _folder_and_tree(options: Namespace, reserved: str | None = None) -> tuple[s
 
 
 def _each(
-    tree: fleet.Tree, job: Callable[[Checkpoint, str, Progress], _Outcome], as_json: bool = False
+    tree: fleet.Tree, job: Callable[[Checkpoint, str, Progress], _Outcome], options: Namespace, shortfall: str
 ) -> int:
     """Each row is printed as soon as it is known, and one failure does not stop the rest."""
-    printer, records = RowPrinter(tree), []
+    printer, records, short = RowPrinter(tree), [], 0
     with progress_line() as progress:
         for member, part in tree.each(progress):
             try:
-                state, verdict, record = job(tree.open(member), member.name, part)
+                state, verdict, record, falls_short = job(tree.open(member), member.name, part)
+                short += falls_short
             except (Cancelled, MissingDependency):
                 raise
             except MxinspectError as error:
                 state = "unreadable" if isinstance(error, UnreadableFile) else "failed"
-                verdict, record = worded(error), {"ok": False}
+                verdict, record = worded(error), {"ok": False, "code": error.code}
             records.append({**(record or {}), "path": member.path, "state": state, "verdict": verdict})
-            if not as_json:
+            if not options.json:
                 printer.print(state, member.path, verdict, progress)
     states = Counter(record["state"] for record in records)
     tally = ", ".join(f"{count:,} {state}" for state, count in states.most_common())
-    print(json.dumps(records, indent=2) if as_json else f"\n{counted(len(records), 'checkpoint')}: {tally}")
+    if options.json:
+        print_json(records)
+    else:
+        print(f"\n{counted(len(records), 'checkpoint')}: {tally}")
     if states.keys() == {"unreadable"}:
         return UNUSABLE
-    return DONE if states.keys().isdisjoint(_FAILURES) else FAILED
+    return strict_status(options, short, shortfall) if states.keys().isdisjoint(_FAILURES) else FAILED

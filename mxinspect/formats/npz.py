@@ -32,7 +32,7 @@ def read_inputs(path: str) -> dict[str, NDArray[Any]]:
     if are_pictures(path):
         raise WrongCall(
             f"{path}: a path gives only an .npz file here. For image files, use mxinspect.images(path), "
-            "or give them to a command that runs one checkpoint, such as run."
+            "or give them to run, cast, export or verify."
         )
     file = File(path_of(path, "inputs"))
     if first_bytes.kind_of(file.head()) != "zip":

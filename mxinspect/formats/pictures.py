@@ -22,7 +22,6 @@ from mxinspect.text import counted, shape_text
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp")
 _DEFAULT_SCALE = 1 / 255
 _THUMBNAIL_SIDE = 64
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from mxinspect.errors import UnreadableFile, WrongCall
+from mxinspect.errors import NeedsGraph, UnreadableFile
 from mxinspect.model.arrays import Array
 from mxinspect.model.graph import Graph
 from mxinspect.model.scaling import Scaling
@@ -57,7 +57,6 @@ class Pin(NamedTuple):
     label: str
     nodes: tuple[NodeKey, ...]
     dtype: str
-    is_measured: bool = False  # a search kept them wide, so the dtype is only the least that they need
 
 
 class Model(NamedTuple):
@@ -96,4 +95,4 @@ class Model(NamedTuple):
             return self.graph
         if self.unreadable:
             raise self.unreadable[0]
-        raise WrongCall(f"{self.params_path}: {job} needs the graph too, and no symbol file was found.")
+        raise NeedsGraph(f"{self.params_path}: {job} needs the graph too, and no symbol file was found.")

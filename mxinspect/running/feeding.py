@@ -30,7 +30,7 @@ _LAST_EXACT = {"float16": 2048, "bfloat16": 256, "float32": 1 << 24, "float64": 
 class _Use(NamedTuple):
     """What the graph takes an input's values for."""
 
-    kind: str  # "values", "ids", "length", "mask", "image size" or "index"
+    kind: str  # "values", "ids", "length", "mask", "image size", "regions" or "index"
     limit: int | None = None  # how many ids there are, or the full length
 
 

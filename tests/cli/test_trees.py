@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+from PIL import Image
 
 import mxinspect
 from mxinspect import fleet
@@ -247,9 +248,47 @@ def test_half_a_pair_is_never_called_ok(cli):
     [
         ("check models --overwrite", "--overwrite is for --csv"),
         ("check models --inputs absent.npz", "absent.npz: no such file"),
-        ("export models --to onnx -o out --inputs models", "only an .npz file"),
+        ("fix models -o out --inputs models", "only an .npz file"),
+        ("export models --to onnx -o out --scale 1", "--scale is for pictures"),
+        ("export models --to onnx -o out --no-proof --tolerance 1", "this export has none"),
     ],
 )
 def test_a_flag_that_cannot_apply_is_refused_before_any_row(cli, line, said):
     printed = cli(line, status=2)
     assert said in printed and not states(printed)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "check some",
+        "check some/lone",
+        "check some --csv all.csv --overwrite",
+        "fix some -o out/ --overwrite",
+        "export pairs --to onnx --no-proof -o out --overwrite",
+    ],
+)
+def test_strict_fails_half_a_pair_and_an_unproved_export(cli, line):
+    for name in ("some/whole", "pairs/a", "pairs/b"):
+        write(tiny_model(), Path(name))
+    write(tiny_model()._replace(arrays=None), Path("some/lone"))
+    cli(line)
+    assert "--strict counts" in cli(f"{line} --strict", status=1)
+    cli("check pairs --strict")
+
+
+def test_strict_fails_a_forward_test_that_was_not_run(cli):
+    for name in ("a", "b"):
+        write(tiny_model()._replace(graph=None), Path("halves"), name)
+    assert "2 checkpoints incomplete or not run" in cli("check halves --forward --strict", status=1)
+
+
+def test_a_tree_is_exported_on_pictures(cli):
+    for name in ("a", "b"):
+        write(tiny_model(), Path("pairs"), name)
+    os.mkdir("photos")
+    for number in range(3):
+        Image.radial_gradient("L").rotate(number, translate=(40, 0)).save(f"photos/{number}.png")
+    records = json.loads(cli("export pairs --to onnx -o out --inputs photos --strict --json"))
+    assert [record["state"] for record in records] == ["proved", "proved"]
+    assert all("3 image files" in json.dumps(record) for record in records)

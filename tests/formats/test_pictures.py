@@ -44,7 +44,7 @@ def test_images_as_people_save_them(tmp_path):
 
 def test_a_comparison_states_the_scaling(needs_mxnet, folder):
     tiny = mxinspect.Checkpoint(tiny_model())
-    found = tiny.compare(tiny.cast("float16"), mxinspect.images(folder, scale=1 / 255, size=8))
+    found = tiny.compare(tiny.cast("float16", prove=False), mxinspect.images(folder, scale=1 / 255, size=8))
     assert found.ok and "3 image files, RGB, scaled as (pixel × 0.003922" in found.inputs
 
 

@@ -47,7 +47,7 @@ def test_a_mutated_graph_is_checked_fixed_and_cast(tmp_path_factory, changes):
     (folder / "model-symbol.json").write_text(json.dumps(document), encoding="utf-8")
     checkpoint = mxinspect.load(symbol)
     assert len(checkpoint.parameters()) == 8 and repr(checkpoint).isprintable()
-    for job in (lambda: checkpoint.fix(unsafe=True), lambda: checkpoint.cast("float16")):
+    for job in (lambda: checkpoint.fix(unsafe=True), lambda: checkpoint.cast("float16", prove=False)):
         with suppress(MxinspectError):
             job().save(folder / "out", overwrite=True)
         if (folder / "out-symbol.json").exists():

@@ -43,7 +43,7 @@ def net(tmp_path, monkeypatch):
         "run net --save net-symbol.json",
         "run net --inputs feeds.npz --save feeds.npz",
         "run net --against m.zip --save m.zip",
-        "cast net --to float16 -o new/../net",
+        "cast net --to float16 --no-proof -o new/../net",
         "fix net -o here/net",
     ],
 )
@@ -71,7 +71,7 @@ def test_a_graph_alone_does_not_replace_its_own_file():
     os.remove("net-0000.params")
     before = contents()
     with pytest.raises(CannotSave, match="came from that file"):
-        mxinspect.load("net").cast("float16").save("net", overwrite=True)
+        mxinspect.load("net").cast("float16", prove=False).save("net", overwrite=True)
     assert contents() == before
 
 

@@ -30,6 +30,7 @@ REASONS = {
     "checks/rules/op_channels_last.py": "its fix inserts transposes",
     "compare/boxes.py": "each detector has its own layout of boxes",
     "compare/scores.py": "it recognises the few ways in which a face model ends in an embedding",
+    "inference/inputs/scale_evidence.py": "it recognises the subtraction that centres pixels",
     "transforms/dequantizing.py": "it scales an input of integers",
     "transforms/gradient_stops.py": "it replaces the one operator that stops gradients",
     "transforms/loss_heads.py": "it builds an inference head",

@@ -44,16 +44,20 @@ def test_every_picture_is_run_and_gets_its_top_classes(digits, engine, batch_siz
 def test_a_fault_in_a_later_picture_is_not_missed(digits):
     Image.new("L", (8, 8)).save("dark.png")
     files = ["dark.png", "digits/digit 00.png"]
-    result = mxinspect.load(DIGITS).cast("float16").forward(grey(files, scale=250), device="cpu")
+    result = mxinspect.load(DIGITS).cast("float16", prove=False).forward(grey(files, scale=250), device="cpu")
     assert not result.ok and result.failure.endswith("That was with digits/digit 00.png.")
-    result = mxinspect.load(mxinspect.example("overflow")).cast("float16").forward(grey(files), device="cpu")
+    result = (
+        mxinspect.load(mxinspect.example("overflow"))
+        .cast("float16", prove=False)
+        .forward(grey(files), device="cpu")
+    )
     assert result.first_broken == "norm_square"
     assert result.expected[0].shape == (2, 10)
 
 
 def test_pictures_stay_with_a_checkpoint_until_other_inputs_replace_them(digits):
     net = mxinspect.load(DIGITS, inputs=grey())
-    narrow = net.cast("float16")
+    narrow = net.cast("float16", prove=False)
     result = narrow.forward(device="cpu")
     assert len(result.pictures) == 12 and 0 < result.error < 0.01
     assert "Top-1 agreement: 100%, on 12 inputs." in str(result)
