@@ -40,6 +40,13 @@ def survey(notebook: Notebook) -> Screen:
     return screen
 
 
+def cast(notebook: Notebook) -> Screen:
+    screen = Screen(notebook, "'models/overflow'", "inspector")
+    screen.cast("float16", prove=True)
+    expect(screen.rows("plan").first).to_be_visible()
+    return screen
+
+
 def review(notebook: Notebook) -> Screen:
     screen = Screen(notebook, "'models/structural-names'", "inspector")
     screen.click("Review fix…")
@@ -84,7 +91,7 @@ def main(folder: Path | None) -> None:
     ):
         notebook = Notebook(lab, page)
         copy_fleet(notebook.folder / "models")
-        scenes = [inspector, export, survey, *([review, node] if folder else [])]
+        scenes = [inspector, cast, export, survey, *([review, node] if folder else [])]
         screens = {scene.__name__: scene(notebook) for scene in scenes}
         if folder is None:
             for name, screen in screens.items():

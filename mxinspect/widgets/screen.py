@@ -19,8 +19,9 @@ from mxinspect.widgets import paths
 if TYPE_CHECKING:
     from mxinspect.casting import Plan
     from mxinspect.checks import Diagnosis
-    from mxinspect.compare import Comparison, ProvenPlan
+    from mxinspect.compare import Comparison
     from mxinspect.running import ForwardResult
+    from mxinspect.search import ProvenPlan
     from mxinspect.widgets.history import Snapshot
 
 Json = dict[str, Any]

@@ -14,7 +14,10 @@ READS = f"Stock MXNet reads {GOOD}"
 
 # What each one's outputs must show, in this order.
 SHOWN = {
-    "tour": ["widget-view", "head_dense0_weight", "float16 emulated", r"SymbolBlock\.imports"],
+    "tour": [
+        *("widget-view", "head_dense0_weight", "float16 emulated"),
+        *("norm_square.*within the tolerance", GOOD, r"SymbolBlock\.imports"),
+    ],
     "failed-imports": [
         *("fails: .*uniform type", READS),
         *("fails: Parameter 'stem_conv0_weight' is missing", "save_parameters", READS),
@@ -94,6 +97,7 @@ def test_it_runs_twice(needs_mxnet, name, tmp_path):
     assert not list(tmp_path.iterdir())
     for cells in notebook.cells[: len(first)], notebook.cells[len(first) :]:
         rest = shown(cells)
+        assert name == "symbolblock" or "Warning" not in rest  # that one explains its warning
         for pattern in SHOWN[name]:
             found = re.search(pattern, rest)
             assert found, f"{pattern!r} is not in: {rest}"

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -77,7 +79,7 @@ class Screen:
         self.field("Prove it").set_checked(prove)
         self.field("Target dtype").select_option(dtype)
         self.click("Cast")
-        expect(self.result).to_contain_text(f"Done. A cast to {dtype}")
+        expect(self.result).to_contain_text(re.compile(f"Done.* A cast to {dtype}"))
 
     def saved_dtypes(self):
         """Of `inspector.checkpoint`, by the arrays' names."""

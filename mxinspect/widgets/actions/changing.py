@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from mxinspect.errors import MxinspectError, WrongCall
+from mxinspect.errors import CannotRepair, MxinspectError, WrongCall
 from mxinspect.model.model import Pin
 from mxinspect.widgets import screen
-from mxinspect.widgets.actions.click import Click
+from mxinspect.widgets.actions.click import FALSE, Click
 from mxinspect.widgets.calls import Call, Named
 from mxinspect.widgets.history import Result, Snapshot
 
@@ -102,13 +102,13 @@ class Changing(Click):
         from mxinspect.casting.lineage import pin_argument
 
         start, dtype = self.snapshot.uncast, self._setting("dtype")
-        pin = pin_argument(start.value.check(quick=True).model.graph, self.snapshot.pins, dtype)
+        pin = pin_argument(start.value.check(quick=True).model.graph, self.snapshot.pins)
         return Call(start, "plan", dtype, pin=pin or None, keep_io=self._setting("keep_io"), **options)
 
     def preview(self) -> None:
         snapshot = self.snapshot
         with self.workbench.replacing(snapshot, "plan"):
-            call = self._planning()
+            call = self._planning(prove=FALSE)
             plan = call.make(self.progress)
         result = Result(
             screen.preview(plan, snapshot), self.origin, table=screen.plan_table(plan, snapshot.model)
@@ -117,7 +117,7 @@ class Changing(Click):
 
     def cast(self) -> None:
         snapshot = self.snapshot
-        call = self._planning()
+        call = self._planning(**self._cast_proof_options())
         plan = call.make(self.progress)
         if plan.changes:
             self._push(self._after_cast(call, plan, f"the cast to {plan.dtype}"))
@@ -128,11 +128,24 @@ class Changing(Click):
         else:
             self._tell("note", plan.summary)
 
+    def _cast_proof_options(self) -> dict[str, Any]:
+        if not self._setting("prove_cast"):
+            return {"prove": FALSE}
+        options = self._labelled_inputs()
+        # A cast that narrows nothing runs nothing, and `plan` would refuse pictures and labels for it.
+        if any(options.values()) and not self._planning(prove=FALSE).make(self.progress).narrowed:
+            return {}
+        return options
+
     def search(self) -> None:
+        from mxinspect.search import ProvenPlan
+
         with self.workbench.replacing(self.snapshot, "comparison"):
-            tolerance = self._number("tolerance") or 0.01
-            call = self._planning(tolerance=tolerance, **self._labelled_inputs(), **self._device())
+            options = {"tolerance": self._number("tolerance"), **self._labelled_inputs(), **self._device()}
+            call = self._planning(**options)
             plan = call.make(self.progress)
+            if not isinstance(plan, ProvenPlan):  # Cast would apply it, but this button promises a safe one
+                raise CannotRepair(plan.doubt or f"Nothing can be narrowed to {plan.dtype}.")
             measured = plan.measure(progress=self.progress)
         after = self._after_cast(call, plan, f"the safe cast to {plan.dtype}")
         after.code = after.code.then("print(plan.comparison)")

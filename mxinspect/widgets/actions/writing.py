@@ -54,10 +54,7 @@ class Writing(Click):
         target = paths.unquoted(self._path("export_target"))
         with self.workbench.replacing(snapshot, "export"):
             options = self._export_options(to)
-            fed = options.pop("inputs", None)
-            options.pop("labels", None)
-            owner = Call(snapshot.ckpt, "with_inputs", fed).named() if fed else snapshot.ckpt
-            call = Call(owner, "export", target, to=to, **options, overwrite=overwrite)
+            call = Call(snapshot.ckpt, "export", target, to=to, **options, overwrite=overwrite)
             found = call.make(self.progress)
         self.origin.add_files(found.files)
         name = os.path.basename(os.path.abspath(target))
@@ -70,7 +67,7 @@ class Writing(Click):
             return {}
         options = {"opset": self._number("opset", int)} if to == "onnx" else {}
         if not self._setting("prove_export"):
-            return {**options, "inputs": self._inputs(), "prove": FALSE}
+            return {**options, "inputs": self._inputs(), "prove": FALSE}  # inputs give the example shapes
         return {**options, **self._labelled_inputs(), "tolerance": self._number("export_tolerance")}
 
     def download(self, view: str) -> None:
