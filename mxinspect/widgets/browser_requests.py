@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +13,7 @@ from mxinspect.model.values import distinct_names
 from mxinspect.views import tables
 from mxinspect.widgets import actions, details, folders, screen
 from mxinspect.widgets.history import Snapshot
-from mxinspect.widgets.paths import Finder
+from mxinspect.widgets.paths import Finder, working_folder
 from mxinspect.widgets.script import Script
 from mxinspect.widgets.workbench import Workbench
 
@@ -113,7 +112,7 @@ def _loading_code(snapshot: Snapshot) -> str:
     return (
         code
         if snapshot.model.applied
-        else Script().then(code, folder=snapshot.source.folder).text(os.getcwd())
+        else Script().then(code, folder=snapshot.source.folder).text(working_folder())
     )
 
 

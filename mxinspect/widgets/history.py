@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -48,7 +47,7 @@ class Source:
         self.checkpoint, self.path, self.params, self.inputs = checkpoint, path, params, inputs
         self.stem = stem or prefix_of(file or "", role) or "model"
         self.origin = Origin.of_files(model.sources)
-        self.folder = os.getcwd()
+        self.folder = paths.working_folder()
         self.number = next(_numbers)
         self.location = paths.absolute(path, self.folder), paths.absolute(params, self.folder)
 

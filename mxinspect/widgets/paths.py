@@ -31,9 +31,17 @@ def stem(prefix: str) -> str:
     return _ENDING.sub("", unquoted(prefix))
 
 
+def working_folder() -> str:
+    """Empty once it has been deleted, when absolute paths still work."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return ""
+
+
 def short(path: str) -> str:
     """From the working folder, if it lies there."""
-    return path.removeprefix(os.path.join(os.getcwd(), ""))
+    return path.removeprefix(os.path.join(working_folder(), ""))
 
 
 def absolute(path: str | None, folder: str) -> str | None:
@@ -42,7 +50,7 @@ def absolute(path: str | None, folder: str) -> str | None:
 
 def relocated(path: str, folder: str) -> str:
     """A path that was written in the working folder `folder`, as it must be written in today's."""
-    return path if folder == os.getcwd() else short(absolute(path, folder) or "")
+    return path if folder == working_folder() else short(absolute(path, folder) or "")
 
 
 class Finder:

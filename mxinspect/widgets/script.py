@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import itertools
-import os
 import textwrap
 from typing import NamedTuple
+
+from mxinspect.widgets import paths
 
 
 class Script(NamedTuple):
     lines: tuple[tuple[str, str], ...] = ()  # a folder and a line
 
     def then(self, *lines: str, folder: str | None = None) -> Script:
-        return Script((*self.lines, *((folder or os.getcwd(), line) for line in lines)))
+        return Script((*self.lines, *((folder or paths.working_folder(), line) for line in lines)))
 
     def text(self, working_folder: str) -> str:
         """Code that runs in `working_folder`, wherever the kernel was at each click."""

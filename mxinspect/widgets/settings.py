@@ -1,7 +1,8 @@
 """What the Inspector's fields hold. The kernel keeps it, so every view agrees and a reload loses nothing."""
 
-import os
 from typing import Any
+
+from mxinspect.widgets.paths import working_folder
 
 _KEPT_ACROSS_FILES = {
     **dict.fromkeys(("inputs", "labels", "scale", "mean", "std", "channels", "white"), ""),
@@ -28,7 +29,7 @@ class Settings:
     """
 
     def __init__(self) -> None:
-        self.values: dict[str, Any] = {**_KEPT_ACROSS_FILES, **_RESET_WITH_FILES, "folder": os.getcwd()}
+        self.values: dict[str, Any] = {**_KEPT_ACROSS_FILES, **_RESET_WITH_FILES, "folder": working_folder()}
         self._suggested = {"prefix": "", "export_target": ""}
 
     def change(self, **changes: Any) -> None:

@@ -30,7 +30,7 @@ _numbers = itertools.count(1)
 
 class Survey:
     def __init__(self, path: str, rows: list[Row], forward: bool) -> None:
-        self._path, self._rows, self._forward, self._folder = path, rows, forward, os.getcwd()
+        self._path, self._rows, self._forward, self._folder = path, rows, forward, paths.working_folder()
         self._row_at = {
             (paths.absolute(row.path, self._folder), paths.absolute(row.params, self._folder)): index
             for index, row in enumerate(rows)

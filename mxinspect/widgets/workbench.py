@@ -6,13 +6,13 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from mxinspect import temporary
 from mxinspect.errors import Cancelled, MxinspectError
 from mxinspect.progress import Progress
-from mxinspect.widgets import screen
+from mxinspect.widgets import paths, screen
 from mxinspect.widgets.history import History, Result, Snapshot, Source
 from mxinspect.widgets.origin import Origin
 from mxinspect.widgets.settings import Settings
@@ -104,8 +104,8 @@ class Workbench:
 
     def follow_working_folder(self) -> None:
         with self._lock:
-            if os.getcwd() != self.settings.values["folder"]:
-                self.settings.change(folder=os.getcwd())
+            if paths.working_folder() != self.settings.values["folder"]:
+                self.settings.change(folder=paths.working_folder())
                 if self.on_screen:
                     self.show_current()
                 elif (self._without_checkpoint or {}).get("isSurvey"):
@@ -118,8 +118,7 @@ class Workbench:
             took = 0.0
             while not self._closed.wait(max(_WATCH_SECONDS, took / _WATCH_SHARE)):
                 start = time.monotonic()
-                with suppress(FileNotFoundError):  # the working folder itself has been deleted
-                    self.check_disk()
+                self.check_disk()
                 took = time.monotonic() - start
 
         self._watcher = self._watcher or in_thread(watch)

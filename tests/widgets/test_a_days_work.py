@@ -226,7 +226,7 @@ def test_a_model_is_exported_with_proof_and_its_download_runs(inspect, tmp_path,
     expect(screen.result).to_have_count(0)
 
     screen.field("Example shape of data").fill("3x3x8x8")
-    screen.click("Export")  # straight from the field
+    screen.button("Export").click(delay=400)  # straight from the field, and as slowly as a person
     screen.click("Replace")
     expect(screen.result).to_contain_text("proved")
     expect(screen.field("Shape of data")).to_have_value("3×3×8×8")

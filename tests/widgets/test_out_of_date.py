@@ -197,3 +197,11 @@ def test_another_epoch_keeps_the_inputs_that_were_given(clicks, tmp_path):
     clicks.act("open", path="model", inputs={"data": "2x3x8x8"})
     clicks.act("open_epoch", epoch=1)
     assert clicks.screen["opened"]["inputs"][0]["givenShape"] == "2×3×8×8"
+
+
+def test_a_deleted_working_folder_does_not_stop_work_on_absolute_paths(clicks, tmp_path):
+    os.mkdir("gone")
+    os.chdir("gone")
+    os.rmdir(tmp_path / "gone")
+    assert not clicks.act("open_example", name="digits")
+    assert clicks.save(str(tmp_path / "out"))["tone"] == "ok"

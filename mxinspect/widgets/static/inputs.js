@@ -10,6 +10,12 @@ import { valuesFields } from "./values.js";
 const INPUT_DTYPES = ["float32", "float16", "bfloat16", "float64", "int32", "int64", "uint8", "int8", "bool"];
 const INPUTS_AT_FIRST = 3;
 
+/** A field that is left for a button must not redraw the screen under the pointer, or the click would miss. @param {() => unknown} work */
+function afterPress(work) {
+  if (document.querySelector("button:active")) addEventListener("pointerup", () => work(), { once: true, capture: true });
+  else work();
+}
+
 /** A shape and a dtype for each input. @param {App} app @param {string} shapeLabel @param {string} dtypeLabel */
 export function inputEditors(app, shapeLabel, dtypeLabel) {
   const { kernel } = app;
@@ -21,7 +27,7 @@ export function inputEditors(app, shapeLabel, dtypeLabel) {
   /** @param {Input} input */
   function editor(input) {
     const commit = () => kernel.act("set_input", { name: input.name, shape: shape.value, dtype: dtype.value });
-    const shape = textField(`${shapeLabel} of ${input.name}`, { value: input.givenShape ?? "", onchange: commit });
+    const shape = textField(`${shapeLabel} of ${input.name}`, { value: input.givenShape ?? "", onchange: () => afterPress(commit) });
     shape.title = "Such as 1x3x224x224. Left empty, it is guessed";
     shape.classList.add("mxi-shape");
     shapeFields.set(input, shape);
