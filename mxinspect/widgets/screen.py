@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from mxinspect.checks import Diagnosis
     from mxinspect.compare import Comparison
     from mxinspect.running import ForwardResult
-    from mxinspect.search import ProvenPlan
+    from mxinspect.search.proven_plan import ProvenPlan
     from mxinspect.widgets.history import Snapshot
 
 Json = dict[str, Any]

@@ -50,7 +50,7 @@ def test_a_search_carries_nothing_into_the_next(clicks):
     clicks.act("open_example", name="overflow")
     clicks.pin("conv2_fwd")
     dtypes = []
-    for tolerance in ("0.05", "0.0001", "0.05"):
+    for tolerance in ("0.05", "0.0005", "0.05"):
         assert not clicks.search(tolerance)
         dtypes.append(clicks.dtypes())
     assert dtypes[0] == dtypes[2] != dtypes[1] and dtypes[2]["conv2_fwd"] == "float32"

@@ -138,7 +138,7 @@ class Changing(Click):
         return options
 
     def search(self) -> None:
-        from mxinspect.search import ProvenPlan
+        from mxinspect.search.proven_plan import ProvenPlan
 
         with self.workbench.replacing(self.snapshot, "comparison"):
             options = {"tolerance": self._number("tolerance"), **self._labelled_inputs(), **self._device()}

@@ -41,7 +41,7 @@ class Writing(Click):
             raise WrongCall("Run the forward test first.")
         path = f"{paths.unquoted(self._path('outputs_file')).removesuffix('.npz') or 'outputs'}.npz"
         call = Call(Named("forward", forward), "save", path, overwrite=overwrite)
-        self._write(call, "It holds output0, output1 and so on.")
+        self._write(call, "The outputs in it are named output0, output1 and so on.")
 
     def _write(self, call: Call, about: str) -> None:
         path = call.make()
