@@ -91,3 +91,13 @@ def test_attributes_and_inputs_that_make_no_sense_leave_shapes_unknown(op):
         shapes = [None, (), (3,), (None, 2), (2, None, 4), (1, 2, 3, 4)]
         found = solve(graph, {name: pick.choice(shapes) for name in variables_of(graph)})
         assert all(0 <= size < 1 << 63 for head in heads_of(graph) for size in found.known.get(head, ()))
+
+
+def test_a_free_size_is_not_broadcast_to_a_smaller_one():
+    builder = GraphBuilder()
+    graph = builder.finish(
+        [builder.add("broadcast_like", "node", builder.variable("x"), builder.variable("y"))]
+    )
+    conditions = solve(graph, {"x": (None,), "y": (None,)}, "nothing").conditions
+    assert {condition.relation for condition in conditions} == {"stretches", "at least"}
+    assert solve(graph, {"x": (3,), "y": (1,)}).conflicts

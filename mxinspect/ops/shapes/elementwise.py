@@ -57,6 +57,8 @@ def stretch(call: Call, shape: Sizes, target: Sizes, reason: str) -> None:
         call.require(size, "stretches", wanted, reason)
         if wanted == 1:
             call.require(size, "equal", 1, reason)
+        elif size != 1:
+            call.require(wanted, "at least", size, reason)
 
 
 def broadcast_together(call: Call, a: Sizes, b: Sizes, reason: str) -> Sizes:

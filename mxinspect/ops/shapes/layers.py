@@ -141,7 +141,11 @@ def _attention_ports(call: Call, position: int, parts: int) -> Sizes:
     """The steps, the batch size and the width of one of the projections that an input interleaves."""
     steps, batch, width = call.sizes(position, 3)
     call.means(position, STEPS + BATCH + FEATURES)
-    return steps, batch, call.divided(width, parts, f"cannot cut {{{position}}} into {parts} projections")
+    heads = call.attrs.heads
+    call.require(
+        width, "multiple", parts * heads, f"cannot cut {{{position}}} into {parts * heads} projections"
+    )
+    return steps, batch, width // parts
 
 
 def self_attention_scores(call: Call) -> Outputs:

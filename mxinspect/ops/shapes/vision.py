@@ -185,9 +185,12 @@ def rotated_region_pooling(call: Call) -> Outputs:
 
 
 def position_sensitive_pooling(call: Call) -> Outputs:
+    attrs, (regions, channels) = call.attrs, _regions(call)
     if call.count > 2:
         call.want(2, [None] * 4)
-    return [(_regions(call)[0], call.attrs.output_dim, *[call.attrs.pooled_size] * 2)]
+    needed = attrs.output_dim * (attrs.group_size or attrs.pooled_size) ** 2
+    call.require(channels, "at least", needed, f"needs {needed} channels, and gets {{0}}")
+    return [(regions, attrs.output_dim, attrs.pooled_size, attrs.pooled_size)]
 
 
 def _proposals(call: Call, count: Size) -> Outputs:

@@ -79,7 +79,7 @@ def _with_maps(call: Call, maps: int) -> Outputs:
     )
     points = groups * product(call.attrs.kernel)
     for position, channels in enumerate((2 * points, points)[:maps], 1):
-        call.want(position, (None, channels, *(output or ())[2:]))
+        call.want(position, (call.sizes()[0], channels, *(output or ())[2:]))
     return [output]
 
 
