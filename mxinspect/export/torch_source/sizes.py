@@ -1,7 +1,6 @@
 """What is known of shapes: in the example, and whatever the sizes of the inputs are."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from mxinspect.inference.inputs.dynamic_axes import NamedShape, dynamic_axes, named_shape, size_names
 from mxinspect.inference.inputs.guessing import guess_inputs
@@ -44,7 +43,6 @@ class Shapes:
 
     def declared(self) -> tuple[dict[str, NamedShape], list[NamedShape | None]]:
         """The shapes of the inputs and of the outputs, with a name for each dynamic axis."""
-        inputs: dict[str, Any]
         inputs, free = self.axes.symbolic(self.fixed_axes)
         shapes = solve(self._graph, self._saved | inputs, lenient=True)
         outputs = [shapes.of(head.within(())) for head in self._graph.heads]

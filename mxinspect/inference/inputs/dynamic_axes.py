@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mxinspect.inference.caching import cached_by_model
 from mxinspect.inference.infer import infer
@@ -82,7 +82,7 @@ class DynamicAxes:
             values = search.moved(values, free, size, pending, taken)
         return search.shapes(values)
 
-    def symbolic(self, fixed: Collection[str] = ()) -> tuple[dict[str, Sizes], dict[str, Formula]]:
+    def symbolic(self, fixed: Collection[str] = ()) -> tuple[dict[str, Any], dict[str, Formula]]:
         """The inputs' shapes for inference, and the new free size of each axis that is not `fixed`."""
         free = {name: free_size() for name in self.example if name not in fixed}
         sizes: dict[str, Size] = {**self.example, **free}
@@ -234,7 +234,7 @@ class _Search:
 
     def _solve_free(self) -> InferredShapes:
         sizes = {place: free.size for free, axis in self.axes.items() for place in axis.places}
-        inputs: dict = {
+        inputs: dict[str, Any] = {
             name: tuple(sizes[name, axis] for axis in range(len(shape)))
             for name, shape in self.examples.items()
         }
@@ -250,9 +250,9 @@ class _Search:
         examples, equations = {free: axis.example for free, axis in self.axes.items()}, Equations(smallest=1)
         for condition in shapes.conditions:
             relation, a, b, _ = condition
-            free = free_sizes_in(condition)
-            if relation == "stretches" and free <= examples.keys():
-                is_sure = all(self.axes[x].word == BATCH or not self.axes[x].is_guessed for x in free)
+            involved = free_sizes_in(condition)
+            if relation == "stretches" and involved <= examples.keys():
+                is_sure = all(self.axes[x].word == BATCH or not self.axes[x].is_guessed for x in involved)
                 if is_sure and value_of(a, examples) == value_of(b, examples):
                     equations.equate(equations.size(a), equations.size(b))
         count = len(self.axes)
