@@ -146,6 +146,13 @@ def test_a_size_that_only_the_format_fixes_is_called_a_guess_unless_it_was_given
     assert told.notes[0].startswith("The file takes only height 8 and width 12: ")
 
 
+def test_a_guessed_batch_that_is_squeezed_away_is_called_a_guess(mx, tmp_path):
+    model = made(mx.sym.squeeze(conv(mx.sym, mx.sym.var("data"))), data=(1, 3, 8, 8))
+    for draft, _ in exports(model, tmp_path):
+        assert draft.inputs["data"][0] == 1
+        assert draft.guessed.startswith("The file takes only the guessed batch 1")
+
+
 @pytest.mark.parametrize(
     ("target", "shape"),
     [

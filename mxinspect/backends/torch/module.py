@@ -7,7 +7,7 @@ import torch
 from mxinspect import checks, inference, transforms
 from mxinspect.backends.emulating import refuse_mismatches
 from mxinspect.backends.interface import NodeFailed
-from mxinspect.backends.torch.interpreter import Interpreter
+from mxinspect.backends.torch.interpreter import Interpreter, unsupported
 from mxinspect.backends.torch.registry import Context
 from mxinspect.backends.torch.tensors import DTYPES, to_tensor
 from mxinspect.errors import MxinspectWarning, RunFailed, WrongCall
@@ -22,6 +22,11 @@ def module_of(model: Model) -> "GraphModule":
         model = transforms.dequantize(model)
         said = "PyTorch has no int8 or fused operators of MXNet, so the module is the dequantized model."
         warnings.warn(said, MxinspectWarning, stacklevel=4)
+    if unsupported(model.require_graph("to_torch")):  # a loss, perhaps, which the prediction does not need
+        model, notes = transforms.portable(model)
+        for note in notes:
+            warnings.warn(note, MxinspectWarning, stacklevel=4)
+    model = transforms.without_output_stops(model).model
     try:
         refuse_mismatches(model)
         return GraphModule(model).eval()
@@ -49,7 +54,7 @@ class GraphModule(torch.nn.Module):
         self.input_names = tuple(one.name for one in self._inputs)
         self._keys: dict[str, str] = {}
         self._saved_dtypes = [DTYPES[saved[name].dtype] for name in inferred.parameters]
-        self.register_buffer("_whereabouts", torch.empty(0), persistent=False)  # follows `.to(device)`
+        self.register_buffer("_device_anchor", torch.empty(0), persistent=False)  # follows `.to(device)`
         for name in inferred.parameters:
             key = name.replace(".", "_")
             while not key or hasattr(self, key):
@@ -65,7 +70,7 @@ class GraphModule(torch.nn.Module):
         self, /, *inputs: torch.Tensor, **named: torch.Tensor
     ) -> torch.Tensor | tuple[torch.Tensor, ...]:
         values = {name: getattr(self, key) for name, key in self._keys.items()}
-        device = self._whereabouts.device
+        device = self._device_anchor.device
         # Whoever converts the module or turns autocast on has asked for PyTorch's rules for dtypes.
         as_saved = [value.dtype for value in values.values()] == self._saved_dtypes
         strict = as_saved and not (device.type != "meta" and torch.is_autocast_enabled(device.type))
@@ -106,7 +111,7 @@ class GraphModule(torch.nn.Module):
                 raise WrongCall(
                     printable(f"Give {one.name}: its shape does not follow from the other inputs'.")
                 )
-            zeros[one.name] = self._whereabouts.new_zeros(
+            zeros[one.name] = self._device_anchor.new_zeros(
                 shape, dtype=DTYPES[one.dtype] if as_saved else None
             )
         return zeros

@@ -73,8 +73,7 @@ def draft_folder(model: Model, target: str, progress: Progress | None) -> Draft:
     paths = classes.module_paths()
     tensors = {tensor: paths[value] for tensor, value in lowering.values.items() if value in paths}
     draft = draft._replace(tensors=tensors)
-    cause = "a constant's shape had to be taken from the example"
-    return draft.with_fixed(lowering.shapes.axes, lowering.shapes.fixed_axes, cause)
+    return draft.with_fixed(lowering.shapes.axes, *lowering.shapes.fixed_axes())
 
 
 def _table(rows: Mapping[str, str]) -> Iterator[str]:

@@ -36,14 +36,18 @@ class Shapes:
         self.is_tied_to_example = True
         return None if example is None else [str(size) for size in example]
 
-    @property
-    def fixed_axes(self) -> list[str]:
-        """Those that the graph leaves dynamic, but the code does not."""
-        return list(self.axes.example) if self.is_tied_to_example else []
+    def fixed_axes(self) -> tuple[list[str], str]:
+        """Those that the graph leaves dynamic but the code does not, and why."""
+        if self.is_tied_to_example:
+            return list(self.axes.example), "a constant's shape had to be taken from the example"
+        if any(self.general(tensor) is None for tensor in self._example.known):
+            ones = [name for name, size in self.axes.example.items() if size == 1]
+            return ones, "a tensor's number of axes depends on which sizes are 1"
+        return [], ""
 
     def declared(self) -> tuple[dict[str, NamedShape], list[NamedShape | None]]:
         """The shapes of the inputs and of the outputs, with a name for each dynamic axis."""
-        inputs, free = self.axes.symbolic(self.fixed_axes)
+        inputs, free = self.axes.symbolic(self.fixed_axes()[0])
         shapes = solve(self._graph, self._saved | inputs, lenient=True)
         outputs = [shapes.of(head.within(())) for head in self._graph.heads]
         names = size_names(shapes, free, outputs)
