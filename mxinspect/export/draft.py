@@ -4,11 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from mxinspect.formats.writing import Writer
-from mxinspect.inference.inputs.dynamic_axes import BATCH, DynamicAxes, NamedShape
+from mxinspect.inference.inputs.dynamic_axes import DynamicAxes, NamedShape
 from mxinspect.model import Tensor
 from mxinspect.text import listed, printable
-
-__all__ = ["BATCH", "Draft"]
 
 
 class Draft(NamedTuple):

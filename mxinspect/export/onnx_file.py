@@ -9,8 +9,7 @@ from typing import NamedTuple
 from mxinspect import inference
 from mxinspect.backends.interface import NodeFailed
 from mxinspect.backends.onnx import whole
-from mxinspect.backends.onnx.tensor_names import mxnet_names
-from mxinspect.backends.onnx.translating import SizeNotFixed, unsupported
+from mxinspect.backends.onnx.translating import SizeNotFixed, output_name, unsupported
 from mxinspect.backends.onnx.values import Body, Value
 from mxinspect.backends.onnx.whole import DEFAULT_OPSET, OPSETS
 from mxinspect.backends.wording import node_text
@@ -60,15 +59,20 @@ def draft(model: Model, target: str, opset: int | None, progress: Progress) -> D
     notes, stale = ([printable(note)], []) if data_path in files else ([], [data_path])
     nodes = listed(dict.fromkeys(node_text(graph, node) for node in fixed.values()))
     cause = f"the ONNX form of {nodes} needs fixed sizes"
-    written = Draft(files, inputs, notes, outputs, replaces=stale, tensors=_tensors(model, maker.names))
+    written = Draft(files, inputs, notes, outputs, replaces=stale, tensors=_tensor_names(model, maker.names))
     return written.with_fixed(axes, fixed, cause)
 
 
-def _tensors(model: Model, names: Mapping[Value, str]) -> dict[Tensor, str]:
-    """The name that each node's output got, which has a suffix where two nodes have one name."""
-    wanted = {(tensor.node, name): tensor for tensor, name in mxnet_names(model).items()}
-    made = {(x.step.origin, x.name): name for x, name in names.items() if x.step}
-    return {tensor: made[key] for key, tensor in wanted.items() if key in made}
+def _tensor_names(model: Model, names: Mapping[Value, str]) -> dict[Tensor, str]:
+    """Each is as in MXNet's `list_outputs`, such as `conv_output`, with a number added if that is taken."""
+    graph = model.require_graph("An export")
+    written = {(x.step.origin, x.name): name for x, name in names.items() if x.step}
+    found = {}
+    for node, signature in inference.infer(model).signatures.items():
+        for number in range(len(signature.outputs)):
+            if len(node) == 1 and (name := written.get((node, output_name(graph.at(node), number)))):
+                found[Tensor(node, number)] = name
+    return found
 
 
 def checked_opset(opset: int | None) -> int:

@@ -60,7 +60,7 @@ def infer(model: Model) -> Inference:
         dtypes,
         known.signatures,
         tuple(known.unknown),
-        in_call_order(list(inputs.values())),
+        _in_call_order(list(inputs.values())),
         parameters,
         aux,
         tuple(mismatches),
@@ -68,7 +68,7 @@ def infer(model: Model) -> Inference:
     )
 
 
-def in_call_order(inputs: Sequence[Input]) -> tuple[Input, ...]:
+def _in_call_order(inputs: Sequence[Input]) -> tuple[Input, ...]:
     """MXNet lists inputs as the graph comes to them, but Gluon's numbers give the order of the call."""
     numbers = {fed: int(match[1]) for fed in inputs if (match := _GLUON_INPUT.fullmatch(fed.name))}
     by_number = iter(sorted(numbers, key=numbers.__getitem__))

@@ -9,14 +9,15 @@ import onnx
 import onnxruntime
 import pytest
 
+import mxinspect
 from mxinspect import formats
 from mxinspect.backends.onnx import streaming
-from mxinspect.backends.onnx.exported import open_export
+from mxinspect.backends.onnx.exported import check, open_export
 from mxinspect.errors import Cancelled, CannotRepair, CannotSave, RunFailed, WrongCall
 from mxinspect.export import onnx_file
 from mxinspect.model import Array, GraphBuilder, InputSpec, Model
 from mxinspect.progress import Progress
-from tests.support.checkpoints import TINY_INPUT, model_of, random_arrays, tiny_model
+from tests.support.checkpoints import TINY_INPUT, model_of, random_arrays, tiny_model, write
 from tests.support.torch_oracle import error_of, in_mxnet
 
 
@@ -194,6 +195,16 @@ def test_above_the_limit_the_weights_go_to_a_file_that_moves_with_the_model(tmp_
     assert np.array_equal(open_export(str(moved))(feeds)[0][..., :-3], feeds["data"][..., 3:])
 
 
+def test_the_weights_file_of_an_earlier_export_goes_on_overwrite(tmp_path, monkeypatch):
+    ckpt, target = mxinspect.load(write(dense_chain(1, 32, 1), tmp_path)), tmp_path / "out/m.onnx"
+    with monkeypatch.context() as patch:
+        patch.setattr(streaming, "LARGEST_FILE", 1000)
+        ckpt.export(target, prove=False)
+    assert sorted(x.name for x in target.parent.iterdir()) == ["m.onnx", "m.onnx.data"]
+    ckpt.export(target, prove=False, overwrite=True)
+    assert list(target.parent.iterdir()) == [target]
+
+
 @pytest.mark.parametrize("opset", [13, 21])
 def test_the_opset_is_the_one_asked_for(tmp_path, opset):
     path = exported(tiny_model(), tmp_path, opset)[1]
@@ -259,7 +270,7 @@ def test_a_short_array_or_a_cancel_leaves_no_file(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_opening_an_export_runs_the_full_checker_and_a_wrong_feed_is_one_line(tmp_path):
+def test_the_full_checker_sees_a_wrong_shape_and_a_wrong_feed_is_one_line(tmp_path):
     path = exported(tiny_model(), tmp_path)[1]
     with pytest.raises(RunFailed, match=r"^Got invalid dimensions for input: data [^\n]*$"):
         open_export(path)(values(data=(1, 4, 8, 8)))
@@ -267,7 +278,7 @@ def test_opening_an_export_runs_the_full_checker_and_a_wrong_feed_is_one_line(tm
     proto.graph.output[0].type.tensor_type.shape.dim[1].dim_value = 6
     onnx.save(proto, path)
     with pytest.raises(RunFailed, match="checker refuses the file"):
-        open_export(path)
+        check(path)
 
 
 def test_asking_what_is_supported_loads_nothing_heavy():

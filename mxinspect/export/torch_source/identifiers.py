@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from mxinspect.folding.parts import words_of
+from mxinspect.folding import words_of
 from mxinspect.model import Node
 
 _HANDY, _LONGEST = 20, 32

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mxinspect.model import Edge, GraphBuilder
+from mxinspect.transforms.pruning import variable_names
 from tests.support.torch_nets import STATISTICS, with_random_weights
 from tests.support.torch_sources import Source, assert_same, ruff_complaints
 
@@ -57,9 +58,13 @@ def random_graph(seed):
             again, tensors = random.Random(recipe), [*further, x]
             for number in range(length):
                 name = f"stage{stage}_unit{unit}_op{number}" if are_named else f"op{len(net.nodes)}"
-                tensors.append(operation(net, again, name, tensors, f"tied{stage}{number}" * are_tied))
+                tensors.append(
+                    operation(net, again, name, tensors, f"tied{stage}{number}" if are_tied else "")
+                )
             x = tensors[-1]
-            heads += [draw.choice(tensors)] * (draw.random() < 0.15)
+            head = draw.choice(tensors)
+            if draw.random() < 0.15:
+                heads.append(head)
     return net.finish([*heads, x, other])
 
 
@@ -69,13 +74,15 @@ def folder(tmp_path_factory):
 
 
 def test_a_random_graph_computes_what_the_engine_does(folder):
-    shapes, texts = {"data": (2, WIDTH), "other": (2, WIDTH)}, ""
+    texts = ""
     for seed in SEEDS:
+        graph = random_graph(seed)
+        shapes = {name: (2, WIDTH) for name in ("data", "other") if name in variable_names(graph)}
         feeds, larger = (
             {name: np.random.RandomState(len(name)).randn(n, WIDTH).astype("f") for name in shapes}
             for n in (2, 3)
         )
-        source = Source(with_random_weights(random_graph(seed), shapes), feeds, folder / str(seed))
+        source = Source(with_random_weights(graph, shapes), feeds, folder / str(seed))
         assert_same(source.run(larger), source.in_engine(larger), 1e-4, seed)
         outputs = source.net.train()(*source.arguments(larger))
         if learning := [y.sum() for y in outputs if y.requires_grad]:
