@@ -23,7 +23,7 @@ def activation(
     return g.add(_ACTIVATIONS[act_type], x)
 
 
-@operator("LeakyReLU", ignores=("lower_bound", "upper_bound"))
+@operator("LeakyReLU")
 def leaky_relu(
     g: Builder,
     x: Value,
@@ -59,14 +59,14 @@ def quadratic(g: Builder, x: Value, *, a: float, b: float, c: float) -> Value:
     return (a * x + b) * x + c
 
 
-@operator("smooth_l1", ignores=("is_int",))
+@operator("smooth_l1")
 @rounded_once
 def smooth_l1(g: Builder, x: Value, *, scalar: float) -> Value:
     knee, magnitude = 1 / scalar**2, g.add("Abs", x)
     return g.add("Where", magnitude > knee, magnitude - knee / 2, x * x / (2 * knee))
 
 
-@operator("Dropout", ignores=("cudnn_off", "p", "axes"))
+@operator("Dropout", ignores=("p", "axes"))
 def dropout(g: Builder, x: Value, *, mode: Literal["training"]) -> Value:
     return x
 
@@ -123,7 +123,6 @@ def softmax_activation(g: Builder, x: Value, *, mode: Literal["instance", "chann
 
 @operator(
     "SoftmaxOutput",
-    ignores=("grad_scale", "ignore_label", "use_ignore", "normalization", "out_grad", "smooth_alpha"),
 )
 def softmax_output(g: Builder, x: Value, label: Value, *, multi_output: bool, preserve_shape: bool) -> Value:
     if multi_output or preserve_shape or x.ndim == 2:
@@ -131,12 +130,12 @@ def softmax_output(g: Builder, x: Value, label: Value, *, multi_output: bool, pr
     return g.reshape(g.add("Softmax", g.add("Flatten", x), axis=1), x.shape)
 
 
-@operator("LinearRegressionOutput", "MAERegressionOutput", ignores=("grad_scale",))
-@operator("SVMOutput", ignores=("margin", "regularization_coefficient", "use_linear"))
+@operator("LinearRegressionOutput", "MAERegressionOutput")
+@operator("SVMOutput")
 def regression_output(g: Builder, x: Value, label: Value) -> Value:
     return x
 
 
-@operator("LogisticRegressionOutput", ignores=("grad_scale",))
+@operator("LogisticRegressionOutput")
 def logistic_output(g: Builder, x: Value, label: Value) -> Value:
     return g.add("Sigmoid", x)

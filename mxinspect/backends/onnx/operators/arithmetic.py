@@ -72,7 +72,7 @@ def _register_binary(function: Binary, *names: str) -> None:
 def _register_scalar(function: Binary, prefix: str, stem: str) -> None:
     """MXNet first rounds a scalar to the tensor's dtype, so that in float16 1e18 is inf."""
 
-    @operator(f"{prefix}{stem}_scalar", ignores=("is_int",))
+    @operator(f"{prefix}{stem}_scalar")
     def scalar_second(g: Builder, x: Value, *, scalar: float) -> Value:
         return function(g, x, g.constant(scalar, x.dtype)).to(x.dtype)
 
@@ -80,7 +80,7 @@ def _register_scalar(function: Binary, prefix: str, stem: str) -> None:
         return function(g, g.constant(scalar, x.dtype), x).to(x.dtype)
 
     if stem in _NOT_COMMUTATIVE:
-        operator(f"{prefix}r{stem}_scalar", ignores=("is_int",))(scalar_first)
+        operator(f"{prefix}r{stem}_scalar")(scalar_first)
 
 
 for _stem, _binary in BINARY.items():
@@ -97,13 +97,13 @@ _register_binary(_hypotenuse, "_npi_hypot")
 
 
 @operator("_copy", "_np_copy", "make_loss", "BlockGrad")
-@operator("cast_storage", ignores=("stype",))
-@operator("MakeLoss", ignores=("grad_scale", "valid_thresh", "normalization"))
+@operator("cast_storage")
+@operator("MakeLoss")
 def identity(g: Builder, x: Value) -> Value:
     return x
 
 
-@operator("add_n", ignores=("num_args",))
+@operator("add_n")
 def add_n(g: Builder, *terms: Value) -> Value:
     if terms[0].dtype in FLOATS and len(terms) > 2:
         return g.add("Sum", *terms)
@@ -126,7 +126,7 @@ def cast(g: Builder, x: Value, *, dtype: str) -> Value:
     return x.to(dtype)
 
 
-@operator("amp_cast", "amp_multicast", ignores=("dtype", "num_outputs", "cast_narrow"))
+@operator("amp_cast", "amp_multicast")
 def amp_cast(g: Builder, *inputs: Value) -> tuple[Value, ...]:
     """These cast only by promotion, which is applied to the inputs of any operator that has one."""
     return inputs

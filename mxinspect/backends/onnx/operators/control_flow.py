@@ -7,10 +7,8 @@ from mxinspect.backends.onnx.registry import Shape, Subgraph, operator
 from mxinspect.backends.onnx.values import Value
 from mxinspect.ops.shapes.sizes import product
 
-_COUNTS = ("num_args", "num_outputs")
 
-
-@operator("_foreach", ignores=(*_COUNTS, "remain_locs"))
+@operator("_foreach")
 def foreach(
     g: Builder,
     *inputs: Value,
@@ -65,7 +63,7 @@ def _holds(g: Builder, condition: Subgraph, inputs: Sequence[Value]) -> Value:
     return g.reshape(condition(inputs)[0], ()).to("bool")
 
 
-@operator("_while_loop", ignores=(*_COUNTS, "cond_input_locs", "func_input_locs"))
+@operator("_while_loop")
 def while_loop(
     g: Builder,
     *inputs: Value,
@@ -102,7 +100,7 @@ def _filled(g: Builder, rows: Value, row: Value, count: int) -> Value:
     return g.reshape(padded, shape)
 
 
-@operator("_cond", ignores=(*_COUNTS, "cond_input_locs", "then_input_locs", "else_input_locs"))
+@operator("_cond")
 def cond(g: Builder, *inputs: Value, subgraphs: Sequence[Subgraph]) -> list[Value]:
     holds = _holds(g, subgraphs[0], inputs)
     then, otherwise = g.body(lambda: subgraphs[1](inputs)), g.body(lambda: subgraphs[2](inputs))

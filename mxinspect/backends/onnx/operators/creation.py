@@ -8,17 +8,17 @@ from mxinspect.model.dtypes import FLOATS, NARROW
 from mxinspect.ops.shapes.sizes import product
 
 
-@operator("_full", ignores=("ctx",))
+@operator("_full")
 def full(g: Builder, *, shape: Sizes, value: float, dtype: str) -> Value:
     return g.full(shape, value, dtype)
 
 
-@operator("_zeros", "_npi_zeros", ignores=("ctx",))
+@operator("_zeros", "_npi_zeros")
 def zeros(g: Builder, *, shape: Sizes, dtype: str) -> Value:
     return g.full(shape, 0, dtype)
 
 
-@operator("_ones", "_npi_ones", ignores=("ctx",))
+@operator("_ones", "_npi_ones")
 def ones(g: Builder, *, shape: Sizes, dtype: str) -> Value:
     return g.full(shape, 1, dtype)
 
@@ -33,7 +33,7 @@ def ones_like(g: Builder, x: Value) -> Value:
     return g.full(shape_array(g, x), 1, x.dtype)
 
 
-@operator("_npi_full_like", ignores=("ctx",))
+@operator("_npi_full_like")
 def full_like(g: Builder, x: Value, *, fill_value: float, dtype: str | None) -> Value:
     return g.full(shape_array(g, x), fill_value, dtype or x.dtype)
 
@@ -49,7 +49,7 @@ def _range(g: Builder, count: Size, start: float, step: float, repeat: int, dtyp
     return values.to(dtype)
 
 
-@operator("_arange", "_npi_arange", ignores=("ctx",))
+@operator("_arange", "_npi_arange")
 def arange(
     g: Builder,
     *,
@@ -67,19 +67,19 @@ def arange(
     return _range(g, output_shape(g)[0], 0 if stop is None else start, step, repeat, dtype)
 
 
-@operator("_contrib_arange_like", ignores=("ctx",))
+@operator("_contrib_arange_like")
 def arange_like(g: Builder, x: Value, *, start: float, step: float, repeat: int, axis: int | None) -> Value:
     shape = x.shape if axis is None else (x.shape[axis],)
     return g.reshape(_range(g, product(shape), start, step, repeat, x.dtype), shape)
 
 
-@operator("_linspace", ignores=("ctx",))
+@operator("_linspace")
 def linspace(g: Builder, *, start: float, stop: float, num: int, endpoint: bool, dtype: str) -> Value:
     step = (stop - start) / max(num - endpoint, 1)
     return g.constant([start + position * step for position in range(num)], dtype)
 
 
-@operator("_eye", "_npi_eye", ignores=("ctx",))
+@operator("_eye", "_npi_eye")
 def eye(g: Builder, *, N: int, M: int | None, k: int, dtype: str) -> Value:
     return g.add("Equal", g.unsqueeze(g.arange(N), [1]) + k, g.arange(M or N)).to(dtype)
 

@@ -16,7 +16,6 @@ from mxinspect.backends.onnx.values import Value
 @operator(
     "_contrib_DeformableConvolution",
     "_contrib_ModulatedDeformableConvolution",
-    ignores=("workspace", "im2col_step"),
 )
 @rounded_once
 def deformable_convolution(

@@ -164,7 +164,7 @@ def around(g: Builder, x: Value, *, decimals: Literal[0]) -> Value:
     return g.add("Round", x) if x.dtype in FLOATS else x
 
 
-@operator("_npi_nan_to_num", ignores=("copy",))
+@operator("_npi_nan_to_num")
 def nan_to_num(g: Builder, x: Value, *, nan: float, posinf: float | None, neginf: float | None) -> Value:
     if x.dtype not in FLOATS:
         return x

@@ -9,10 +9,9 @@ from mxinspect.backends.onnx.values import Value
 Layout = Literal["NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"]
 
 # These tune a kernel, or say only what the arrays say too.
-_IGNORED = ("workspace", "cudnn_tune", "cudnn_off", "num_filter", "no_bias")
 
 
-@operator("FullyConnected", ignores=("num_hidden", "no_bias"))
+@operator("FullyConnected")
 def fully_connected(
     g: Builder, x: Value, weight: Value, bias: Value | None = None, *, flatten: bool
 ) -> Value:
@@ -22,7 +21,7 @@ def fully_connected(
     return y + bias if bias else y
 
 
-@operator("Embedding", ignores=("dtype", "output_dim", "sparse_grad"))
+@operator("Embedding")
 def embedding(g: Builder, ids: Value, weight: Value, *, input_dim: int) -> Value:
     return g.add("Gather", weight, g.add("Clip", ids.to("int64"), 0, input_dim - 1))
 
@@ -55,7 +54,7 @@ def _window(kernel: Shape, stride: Shape, dilate: Shape, pad: Shape, groups: int
     }
 
 
-@operator("Convolution", "Convolution_v1", refuses=_odd_kernel, ignores=_IGNORED)
+@operator("Convolution", "Convolution_v1", refuses=_odd_kernel)
 def convolution(
     g: Builder,
     x: Value,
@@ -74,7 +73,7 @@ def convolution(
     return in_layout(g, y, layout)
 
 
-@operator("Deconvolution", refuses=_odd_kernel, ignores=_IGNORED)
+@operator("Deconvolution", refuses=_odd_kernel)
 def deconvolution(
     g: Builder,
     x: Value,

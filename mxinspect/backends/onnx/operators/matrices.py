@@ -28,13 +28,13 @@ def _contracted(g: Builder, a: Value, b: Value, left: Sequence[int], right: Sequ
     return g.add("Einsum", a, b, equation=f"{ours},{''.join(theirs)}->{''.join(kept)}")
 
 
-@operator("dot", ignores=("forward_stype",))
+@operator("dot")
 def dot(g: Builder, a: Value, b: Value, *, transpose_a: bool, transpose_b: bool) -> Value:
     product = _contracted(g, a, b, [0 if transpose_a else -1], [-1 if transpose_b else 0])
     return g.reshape(product, output_shape(g)) if a.ndim == b.ndim == 1 else product
 
 
-@operator("batch_dot", ignores=("forward_stype",))
+@operator("batch_dot")
 def batch_dot(g: Builder, a: Value, b: Value, *, transpose_a: bool, transpose_b: bool) -> Value:
     a, b = (g.move_axis(x, -1, -2) if flag else x for x, flag in ((a, transpose_a), (b, transpose_b)))
     return g.add("MatMul", a, b)
@@ -90,7 +90,7 @@ def tensordot_of_last_axes(g: Builder, a: Value, b: Value, *, axes: int) -> Valu
     return _contracted(g, a, b, range(-axes, 0), range(axes))
 
 
-@operator("_npi_einsum", ignores=("num_args", "optimize"))
+@operator("_npi_einsum")
 def einsum(g: Builder, *operands: Value, subscripts: str) -> Value:
     return g.add("Einsum", *operands, equation=subscripts)
 

@@ -13,15 +13,7 @@ from mxinspect.backends.onnx.values import Value
     "BatchNorm",
     "BatchNorm_v1",
     "_contrib_SyncBatchNorm",
-    ignores=(
-        "cudnn_off",
-        "min_calib_range",
-        "max_calib_range",
-        "ndev",
-        "key",
-        "momentum",
-        "use_global_stats",
-    ),
+    ignores=("momentum", "use_global_stats"),
 )
 @rounded_once
 def batch_norm(

@@ -16,7 +16,7 @@ def _odd_pooling(a: Attrs) -> str | None:
     return None if a.global_pool or 1 <= len(a.kernel) <= 3 else f"kernel={a.kernel}"
 
 
-@operator("Pooling", refuses=_odd_pooling, ignores=("cudnn_off",))
+@operator("Pooling", refuses=_odd_pooling)
 def pooling(
     g: Builder,
     x: Value,

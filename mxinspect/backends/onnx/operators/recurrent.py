@@ -133,7 +133,7 @@ def _refused(attrs: Attrs) -> str | None:
     )
 
 
-@operator("RNN", ignores=("p", "lstm_state_clip_nan"), refuses=_refused)
+@operator("RNN", ignores=("p",), refuses=_refused)
 def rnn(
     g: Builder,
     x: Value,

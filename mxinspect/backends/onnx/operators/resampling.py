@@ -21,7 +21,7 @@ def resized(g: Builder, x: Value, shape: Sequence[Size], **attrs: Any) -> Value:
     return g.add("Resize", x, None, None, shape, shape=shape, **attrs)
 
 
-@operator("UpSampling", ignores=("num_args", "num_filter", "workspace"))
+@operator("UpSampling")
 def up_sampling(
     g: Builder,
     x: Value,
@@ -117,13 +117,13 @@ def grid_generator(
     return g.move_axis(_even_grid(g, height, width, x.dtype), 2, 0) + x * 2 / spans
 
 
-@operator("BilinearSampler", ignores=("cudnn_off",))
+@operator("BilinearSampler")
 @rounded_once
 def bilinear_sampler(g: Builder, x: Value, grid: Value) -> Value:
     return g.add("GridSample", x, g.move_axis(grid, 1, 3), align_corners=1)
 
 
-@operator("SpatialTransformer", ignores=("cudnn_off",))
+@operator("SpatialTransformer")
 @rounded_once
 def spatial_transformer(
     g: Builder,

@@ -145,33 +145,33 @@ def broadcast(g: Builder, x: Value, like: Value | None = None) -> Value:
     return _expanded(g, x, output_shape(g))
 
 
-@operator("Concat", "_rnn_param_concat", ignores=("num_args",))
+@operator("Concat", "_rnn_param_concat")
 def concat(g: Builder, *parts: Value, dim: int) -> Value:
     return g.add("Concat", *parts, axis=dim) if len(parts) > 1 else parts[0]
 
 
-@operator("_npi_concatenate", ignores=("num_args",))
+@operator("_npi_concatenate")
 def numpy_concatenate(g: Builder, *parts: Value, axis: int | None) -> Value:
     return concat(g, *(flat(g, part) if axis is None else part for part in parts), dim=axis or 0)
 
 
-@operator("_npi_vstack", ignores=("num_args",))
+@operator("_npi_vstack")
 def vstack(g: Builder, *parts: Value) -> Value:
     return concat(g, *(g.unsqueeze(part, range(2 - part.ndim)) for part in parts), dim=0)
 
 
-@operator("_npi_hstack", ignores=("num_args", "dim"))
+@operator("_npi_hstack")
 def hstack(g: Builder, *parts: Value) -> Value:
     return concat(g, *(g.unsqueeze(part, range(1 - part.ndim)) for part in parts), dim=int(parts[0].ndim > 1))
 
 
-@operator("_npi_dstack", ignores=("num_args", "dim"))
+@operator("_npi_dstack")
 def dstack(g: Builder, *parts: Value) -> Value:
     added = {0: [0, 1, 2], 1: [0, 2], 2: [2]}
     return concat(g, *(g.unsqueeze(part, added.get(part.ndim, [])) for part in parts), dim=2)
 
 
-@operator("stack", "_npi_stack", ignores=("num_args",))
+@operator("stack", "_npi_stack")
 def stack(g: Builder, *parts: Value, axis: int) -> Value:
     return concat(g, *(g.unsqueeze(part, [axis]) for part in parts), dim=axis)
 
@@ -191,7 +191,7 @@ def pad(
     return g.add("Pad", x, [*pad_width[::2], *pad_width[1::2]], fill, mode=mode)
 
 
-@operator("_npi_pad", ignores=("reflect_type",))
+@operator("_npi_pad")
 def numpy_pad(
     g: Builder, x: Value, *, pad_width: tuple[Shape, ...], mode: Literal["constant"], constant_value: float
 ) -> Value:

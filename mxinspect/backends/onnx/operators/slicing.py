@@ -75,7 +75,7 @@ def split_v2(g: Builder, x: Value, *, indices: Shape, axis: int, sections: int) 
     return _squeezed(g, parts, axis, x.ndim)
 
 
-@operator("Crop", ignores=("num_args",))
+@operator("Crop")
 def crop(
     g: Builder, x: Value, like: Value | None = None, *, offset: Shape, h_w: Shape, center_crop: bool
 ) -> Value:

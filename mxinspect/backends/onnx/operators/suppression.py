@@ -126,8 +126,7 @@ def box_nms(
     return g.reshape(_lengthened(g, _blanked(g, *_to_the_front(g, rows, kept)), count, -1), x.shape)
 
 
-# MXNet takes class 0 for the background, whatever `background_id` says.
-@operator("_contrib_MultiBoxDetection", ignores=("background_id",))
+@operator("_contrib_MultiBoxDetection")
 @rounded_once
 def multibox_detection(
     g: Builder,
