@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from mxinspect import inference
 from mxinspect.backends.interface import NodeFailed
-from mxinspect.backends.onnx import whole
+from mxinspect.backends.onnx import models
+from mxinspect.backends.onnx.models import DEFAULT_OPSET, OPSETS
 from mxinspect.backends.onnx.translating import SizeNotFixed, output_name, unsupported
 from mxinspect.backends.onnx.values import Body, Value
-from mxinspect.backends.onnx.whole import DEFAULT_OPSET, OPSETS
 from mxinspect.backends.wording import node_text
 from mxinspect.errors import CannotRepair, RunFailed, WrongCall
 from mxinspect.export.draft import Draft
@@ -96,10 +96,10 @@ def _translated(model: Model, axes: DynamicAxes, opset: int) -> _Translated:
     fixed: dict[str, NodeId] = {}
     while True:
         symbolic, free = axes.symbolic(fixed)
-        inputs = {name: whole.Fed(dtypes[name], shape) for name, shape in symbolic.items()}
-        shapes = whole.shapes_of(model, inputs)
+        inputs = {name: models.InputType(dtypes[name], shape) for name, shape in symbolic.items()}
+        shapes = models.shapes_of(model, inputs)
         try:
-            body = whole.written(model, inputs, opset, shapes)
+            body = models.translate(model, inputs, opset, shapes)
         except NodeFailed as failure:
             if not free:
                 raise

@@ -14,7 +14,7 @@ from mxinspect.fleet.describing import description, is_whole
 from mxinspect.fleet.members import Member, Tree
 from mxinspect.fleet.next_steps import command_line, next_words, words
 from mxinspect.fleet.rows import Row, gravest_first, table
-from mxinspect.fleet.takers import takers
+from mxinspect.fleet.support import support_for
 from mxinspect.progress import Progress, checked_progress
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class Surveyor:
         if not self._quick and (fingerprint := same_arrays.fingerprint(model.arrays or ())):
             self._fingerprints[member] = fingerprint
         mended = _mended(found, progress)
-        taken = takers(found, mended, progress)
+        taken = support_for(found, mended, progress)
         status, forward = status_of(found), None
         step = next_words(member, found, mended, taken.exports, progress)
         if self._forward:

@@ -28,7 +28,7 @@ def run(device):
 
     fixed = mxinspect.load(mxinspect.example("mixed-dtypes")).fix()
     for dtype in ("float32", "float16", "bfloat16"):
-        result = fixed.cast(dtype).forward(images, **where)
+        result = fixed.cast(dtype, prove=False).forward(images, **where)
         accuracy = np.mean(result.outputs[0].astype("float32").argmax(axis=1) == labels)
         print(f"{result}\nAccuracy in {dtype}: {accuracy:.1%}\n")
         assert result.ok and result.device.startswith(device) and accuracy > 0.9
@@ -36,7 +36,7 @@ def run(device):
         assert bool(result.peak_bytes) == (device != "cpu")
 
     fragile = mxinspect.load(mxinspect.example("overflow"))
-    broken = fragile.compare(fragile.cast("float16"), images, **where)
+    broken = fragile.compare(fragile.cast("float16", prove=False), images, **where)
     plan = fragile.plan("float16", tolerance=0.01, inputs=images, **where)
     print(broken.summary, plan, sep="\n", end="\n\n")
     assert not broken.ok and broken.first_broken

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from mxinspect import running
+from mxinspect import Checkpoint, running
 from mxinspect.backends.mxnet import BACKEND
 from mxinspect.errors import MissingDependency, WrongCall
 from mxinspect.model import GraphBuilder
@@ -123,7 +123,7 @@ def test_without_a_gpu_auto_says_so_and_gpu_is_refused(engine, monkeypatch):
 
 def test_without_mxnet_pytorch_does_the_work(hide):
     hide("mxnet")
-    result = running.forward(tiny_model("float16"), device="cpu", reference=tiny_model())
+    result = Checkpoint(tiny_model("float16")).forward(device="cpu", against=Checkpoint(tiny_model()))
     assert (result.ok, result.engine, result.emulated) == (True, "torch", ("float16",))
     reasons = {(choice.engine, choice.device): choice.unavailable for choice in running.choices()}
     assert "MXNet" in reasons["mxnet", "cpu"]
@@ -132,7 +132,7 @@ def test_without_mxnet_pytorch_does_the_work(hide):
 
 def test_without_mxnet_and_pytorch_onnx_runtime_does_the_work(hide):
     hide("mxnet", "torch")
-    result = running.forward(tiny_model("float16"), device="cpu", reference=tiny_model())
+    result = Checkpoint(tiny_model("float16")).forward(device="cpu", against=Checkpoint(tiny_model()))
     assert (result.ok, result.engine, result.emulated) == (True, "onnx", ("float16",))
     assert 0 < result.error < 0.01
 

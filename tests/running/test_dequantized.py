@@ -4,8 +4,8 @@ import pytest
 
 from mxinspect import Checkpoint, MxinspectWarning
 from mxinspect.model import edit
-from mxinspect.running.result import output_error
 from tests.support import quantized_nets as nets
+from tests.support.casts import error_of
 
 
 @pytest.fixture(scope="module")
@@ -58,4 +58,4 @@ def test_to_torch(made):
     got, expected = (
         x(torch.from_numpy(feeds["data"])).detach().numpy() for x in (module, original.to_torch())
     )
-    assert 0 < output_error(got, expected) < 0.02
+    assert 0 < error_of([got], [expected]) < 0.02

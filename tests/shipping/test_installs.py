@@ -146,7 +146,7 @@ import mxinspect
 ckpt = mxinspect.load(mxinspect.example("mixed-dtypes"))
 assert all(len(table()) for table in (ckpt.mismatches, ckpt.findings, ckpt.parameters, ckpt.nodes))
 assert "digraph" in ckpt.to_graphviz().source and "mx." in ckpt.loading_code()
-assert mxinspect.diff(ckpt, ckpt.fix().cast("bfloat16"))
+assert mxinspect.diff(ckpt, ckpt.fix().cast("bfloat16", prove=False))
 assert mxinspect.Inspector(mxinspect.example("mixed-dtypes")).checkpoint is not None
 fixed = ckpt.fix()
 for job in (fixed.forward, lambda: mxinspect.SymbolBlock, lambda: mxinspect.patch(), fixed.to_torch):

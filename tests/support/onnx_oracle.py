@@ -3,26 +3,28 @@
 import onnx
 import onnxruntime
 
-from mxinspect.backends.onnx import protos, whole
+from mxinspect.backends.onnx import models, protos
 from mxinspect.backends.onnx.translating import SizeNotFixed
 from mxinspect.model import Array
 
 
-def proto_of(model, feeds, opset=whole.DEFAULT_OPSET, free=(), saved=()):
+def proto_of(model, feeds, opset=models.DEFAULT_OPSET, free=(), saved=()):
     """The inputs named in `free` have every size but 1 left open, and those in `saved` become weights."""
     model = model._replace(arrays=(*model.arrays, *(Array.of(name, feeds[name]) for name in saved)))
     inputs = {
-        name: whole.Fed(x.dtype.name, tuple(None if name in free and size > 1 else size for size in x.shape))
+        name: models.InputType(
+            x.dtype.name, tuple(None if name in free and size > 1 else size for size in x.shape)
+        )
         for name, x in feeds.items()
         if name not in saved
     }
     maker = protos.Protos(model.graph, opset)
-    proto = maker.model(whole.written(model, inputs, opset))
+    proto = maker.model(models.translate(model, inputs, opset))
     proto.graph.initializer.extend(protos.tensor(name, array) for name, array in maker.arrays.items())
     return proto
 
 
-def in_onnx(model, feeds, opset=whole.DEFAULT_OPSET, free=(), saved=()):
+def in_onnx(model, feeds, opset=models.DEFAULT_OPSET, free=(), saved=()):
     try:
         proto = proto_of(model, feeds, opset, free, saved)
     except SizeNotFixed:  # as an export does

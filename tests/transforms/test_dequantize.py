@@ -9,9 +9,9 @@ import pytest
 from mxinspect import Checkpoint, MxinspectWarning, checks, formats, ops
 from mxinspect.errors import CannotRepair
 from mxinspect.model import GraphBuilder, Model, edit
-from mxinspect.running.result import output_error
 from mxinspect.transforms import can_dequantize, cut, dequantize, portable
 from tests.support import quantized_nets as nets
+from tests.support.casts import error_of
 from tests.support.checkpoints import model_of, random_arrays, tiny_model
 from tests.support.stock_runs import in_stock_mxnet
 
@@ -49,9 +49,11 @@ def test_the_float_model_comes_back(mx, tmp_path, net, way):
     assert checks.check(plain) == []
     assert plain.saved().keys() == original.saved().keys()
     for name, array in original.saved().items():  # within half a step of 8 bits
-        assert output_error(plain.saved()[name].values(), array.values()) <= is_rounded * 0.501 / 127
+        assert error_of([plain.saved()[name].values()], [array.values()]) <= (
+            0.501 / 127 if is_rounded else 0
+        )
     got, expected = (in_stock_mxnet(mx, model, tmp_path, feeds)[0] for model in (plain, original))
-    assert output_error(got, expected) <= (0.02 if is_rounded else 1e-6)
+    assert error_of([got], [expected]) <= (0.02 if is_rounded else 1e-6)
     assert dequantize(plain) is plain
 
 
@@ -60,7 +62,7 @@ def test_it_computes_what_the_int8_kernels_do(mx, tmp_path):
     _, quantized, feeds = nets.float_and_quantized(mx, nets.table)
     assert quantized.saved()["embed_weight_quantize"].dtype == "int8"
     got, expected = (in_stock_mxnet(mx, x, tmp_path, feeds)[0] for x in (dequantize(quantized), quantized))
-    assert output_error(got, expected) < 0.005
+    assert error_of([got], [expected]) < 0.005
 
 
 def test_every_quantized_operator_says_what_it_stands_for():
@@ -76,7 +78,7 @@ def test_a_batch_norm_gives_its_relu_back(mx, tmp_path):
     plain = dequantize(model)
     assert operators(plain) == {"null": 5, "BatchNorm": 1, "Activation": 1}
     got, expected = (in_stock_mxnet(mx, x, tmp_path, feeds)[0] for x in (plain, model))
-    assert output_error(got, expected) < 1e-6
+    assert error_of([got], [expected]) < 1e-6
 
 
 @pytest.mark.parametrize("calibration", [{}, {"min_calib_range": 0, "max_calib_range": 2}])
@@ -87,7 +89,7 @@ def test_an_input_of_bytes_stays_one(mx, tmp_path, calibration):
     expected = symbol.eval(data=mx.nd.array(feeds["data"], dtype="uint8"))[0].asnumpy()
     plain = mx.sym.load_json(formats.graph_json(dequantize(model).graph))
     got = plain.eval(data=mx.nd.array(feeds["data"], dtype="uint8"))[0].asnumpy()
-    assert output_error(got, expected) < 0.003
+    assert error_of([got], [expected]) < 0.003
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from mxinspect import gluon, inference, ops
+from mxinspect import gluon, inference
 from mxinspect.backends import timing
 from mxinspect.backends.emulating import load_emulating
 from mxinspect.backends.interface import Device, Feeds, Measurement, OutOfMemory, Program
-from mxinspect.backends.mxnet import cpu_faults, gpus
+from mxinspect.backends.mxnet import cpu_faults, gpus, limits
 from mxinspect.backends.mxnet.calls import calling, mx, registered_operators, to_ndarray
 from mxinspect.backends.mxnet.node_by_node import Stepper
 from mxinspect.backends.rewritten_program import RewrittenProgram
@@ -37,13 +37,7 @@ class MXNetEngine:
         registered = registered_operators()
         reason = f"this build of MXNet {self.version} has no such operator"
         refused = {node_id: reason for node_id, node in graph.walk() if node.op not in registered}
-        if device != "cpu":
-            fused = (node_id for node_id, node in graph.walk() if ops.has(node, ops.FUSED))
-            refused |= dict.fromkeys(fused, "it was fused for MXNet on a CPU")
-        else:  # MXNet's own message names no layout
-            last = (node_id for node_id, node in graph.walk() if ops.has(node, ops.CHANNELS_LAST))
-            refused |= dict.fromkeys(last, "it is channels-last, which takes a GPU. `fix` mends it")
-        return refused
+        return refused | limits.unsupported_on(device, graph)
 
     def load(self, model: Model, device: str) -> Program:
         if device == "cpu":

@@ -11,7 +11,7 @@ import numpy as np
 from mxinspect.backends import timing
 from mxinspect.backends.emulating import load_emulating, refuse_mismatches
 from mxinspect.backends.interface import Device, Feeds, Measurement, NodeFailed, Program, needed_edges
-from mxinspect.backends.onnx import devices, sessions, whole
+from mxinspect.backends.onnx import devices, models, sessions
 from mxinspect.backends.onnx.in_memory import InMemoryModel, Weights
 from mxinspect.backends.onnx.stages import Stages
 from mxinspect.backends.onnx.translating import unsupported
@@ -85,7 +85,7 @@ class OnnxProgram:
         inputs = _described(feeds)
         if self._session is None or self._session[0] != inputs:
             self._session = None  # two sessions would hold the weights twice
-            model = self._in_memory(whole.written(self._model, inputs, whole.DEFAULT_OPSET))
+            model = self._in_memory(models.translate(self._model, inputs, models.DEFAULT_OPSET))
             self._session = inputs, model, model.opened()
         _, model, session = self._session
         return model, session, model.named({x: feeds[x.name] for x in model.body.inputs})
@@ -93,7 +93,7 @@ class OnnxProgram:
     def _traced(self, feeds: Feeds, edges: Sequence[Edge]) -> Iterator[NDArray[Any]]:
         key = _described(feeds), edges
         if self._stages is None or self._stages[0] != key:
-            made = whole.translated(self._model, key[0], whole.DEFAULT_OPSET, edges=edges)
+            made = models.translate_tensors(self._model, key[0], models.DEFAULT_OPSET, edges=edges)
             body = Body(made.inputs, made.g.steps, [made.values[edge] for edge in edges])
             self._stages = key, Stages(body, self._in_memory)
         return self._stages[1].run(feeds)
@@ -106,5 +106,5 @@ def _contiguous(feeds: Feeds) -> dict[str, NDArray[Any]]:
     return {name: np.asarray(x, order="C") for name, x in feeds.items()}
 
 
-def _described(feeds: Feeds) -> dict[str, whole.Fed]:
-    return {name: whole.Fed(x.dtype.name, x.shape) for name, x in feeds.items()}
+def _described(feeds: Feeds) -> dict[str, models.InputType]:
+    return {name: models.InputType(x.dtype.name, x.shape) for name, x in feeds.items()}

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from mxinspect.backends.onnx import kernels, sessions
+from mxinspect.backends.onnx.models import DEFAULT_OPSET
 from mxinspect.backends.onnx.protos import Protos
 from mxinspect.backends.onnx.values import Body, Value
-from mxinspect.backends.onnx.whole import DEFAULT_OPSET
 from mxinspect.model import Array, Graph
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from mxinspect.backends.interface import NodeFailed
+from mxinspect.backends.onnx.models import DEFAULT_OPSET
 from mxinspect.backends.onnx.protos import Protos, dtype_remedy, needed
 from mxinspect.backends.onnx.values import Body, Step
-from mxinspect.backends.onnx.whole import DEFAULT_OPSET
 from mxinspect.model import NodeId
 
 _ALWAYS_RUN = {"float32", "float16"}

@@ -10,8 +10,8 @@ from onnx import helper
 
 from mxinspect import __version__
 from mxinspect.backends.interface import NodeFailed
+from mxinspect.backends.onnx.models import OPSETS
 from mxinspect.backends.onnx.values import Body, DType, Size, Step, Value
-from mxinspect.backends.onnx.whole import OPSETS
 from mxinspect.model import Array, Graph, NodeId, dtypes
 
 NEWEST_OPSET: int = onnx.defs.onnx_opset_version()

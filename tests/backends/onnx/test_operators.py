@@ -5,8 +5,8 @@ import pytest
 
 from mxinspect import inference
 from mxinspect.backends.interface import NodeFailed
+from mxinspect.backends.onnx.models import DEFAULT_OPSET, OPSETS
 from mxinspect.backends.onnx.registry import OPERATORS
-from mxinspect.backends.onnx.whole import DEFAULT_OPSET, OPSETS
 from mxinspect.backends.torch.engine import TorchEngine
 from mxinspect.backends.torch.registry import OPERATORS as IN_TORCH
 from mxinspect.model import InputSpec

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mxinspect.backends.onnx import whole
+from mxinspect.backends.onnx import models
 from mxinspect.backends.onnx.protos import needed
 from mxinspect.backends.onnx.registry import OPERATORS
 from mxinspect.backends.onnx.translating import SizeNotFixed
@@ -16,10 +16,10 @@ IMAGE, SENTENCES = (FREE, 8, FREE, FREE), (FREE, FREE, 12)
 
 def nodes_of(case, shapes):
     inputs = {
-        name: whole.Fed(x.dtype.name, shape)
+        name: models.InputType(x.dtype.name, shape)
         for (name, x), shape in zip(case.feeds().items(), shapes, strict=True)
     }
-    return [step.op for step in needed(whole.written(case.model(), inputs, whole.DEFAULT_OPSET))[0]]
+    return [step.op for step in needed(models.translate(case.model(), inputs, models.DEFAULT_OPSET))[0]]
 
 
 @pytest.mark.parametrize(

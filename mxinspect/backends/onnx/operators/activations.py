@@ -121,9 +121,7 @@ def softmax_activation(g: Builder, x: Value, *, mode: Literal["instance", "chann
     return g.add("Softmax", x, axis=1 if mode == "channel" else -1)
 
 
-@operator(
-    "SoftmaxOutput",
-)
+@operator("SoftmaxOutput")
 def softmax_output(g: Builder, x: Value, label: Value, *, multi_output: bool, preserve_shape: bool) -> Value:
     if multi_output or preserve_shape or x.ndim == 2:
         return g.add("Softmax", x, axis=1 if multi_output else -1)

@@ -13,10 +13,7 @@ from mxinspect.backends.onnx.registry import Shape, operator, rounded_once
 from mxinspect.backends.onnx.values import Value
 
 
-@operator(
-    "_contrib_DeformableConvolution",
-    "_contrib_ModulatedDeformableConvolution",
-)
+@operator("_contrib_DeformableConvolution", "_contrib_ModulatedDeformableConvolution")
 @rounded_once
 def deformable_convolution(
     g: Builder,

@@ -1,4 +1,4 @@
-"""Which engines and formats can take a checkpoint, judged without running it, and whatever is installed."""
+"""Which engines and formats support a checkpoint. It asks their own code, but runs no model."""
 
 from __future__ import annotations
 
@@ -6,8 +6,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mxinspect import checks, inference, transforms
+from mxinspect import casting, checks, ops, transforms
+from mxinspect.backends.interface import NodeFailed
+from mxinspect.backends.mxnet import limits
+from mxinspect.backends.wording import node_text
 from mxinspect.checks import Diagnosis
+from mxinspect.checks.rules import op_no_cpu_kernel
 from mxinspect.errors import CannotRepair, RunFailed, WrongCall
 from mxinspect.export.preparing import with_shapes
 from mxinspect.export.registry import FORMATS, Format
@@ -17,11 +21,11 @@ from mxinspect.model import Model
 from mxinspect.progress import Progress
 from mxinspect.text import listed
 
-# ONNX Runtime has few kernels for these, and only writing the graph tells whether they are enough.
-_RARE_IN_ONNX = {"float64", "bfloat16"}
+# Of the kernels that a CPU lacks, the one that the engine does not emulate.
+_SIGNED_CONVOLUTION = op_no_cpu_kernel.RULE.stock[1]
 
 
-class Takers(NamedTuple):
+class Support(NamedTuple):
     engines: Sequence[str] = ()  # that run the files as they are, on a CPU
     exports: Sequence[str] = ()  # that take it once the safe fixes are applied
     obstacles: Sequence[str] = ()  # why the others do not, where the verdict does not say
@@ -33,15 +37,15 @@ class _Refusal(NamedTuple):
     stops_engine: bool = True
 
 
-def takers(found: Diagnosis, mended: Diagnosis, progress: Progress) -> Takers:
+def support_for(found: Diagnosis, mended: Diagnosis, progress: Progress) -> Support:
     """`mended` is what the safe fixes leave."""
     of_arrays = [name for name, each in FORMATS.items() if not each.engine and found.model.arrays]
     if not _can_run(mended):
-        return Takers(exports=of_arrays)
+        return Support(exports=of_arrays)
     try:
         shapes = guess_inputs(mended.model)[0]
     except ShapesDoNotFit as error:
-        return Takers(exports=of_arrays, obstacles=[str(error)])
+        return Support(exports=of_arrays, obstacles=[str(error)])
     refusals = {"mxnet": _mxnet_refusal(found), **_refusals(mended.model, shapes, progress)}
     engines = [name for name, refusal in refusals.items() if not (refusal and refusal.stops_engine)]
     exports = [name for name, refusal in refusals.items() if name in FORMATS and not refusal]
@@ -51,7 +55,7 @@ def takers(found: Diagnosis, mended: Diagnosis, progress: Progress) -> Takers:
             obstacles[refusal.reason].append(name)
     said = [f"{listed(names)}: {obstacle.rstrip('.')}." for obstacle, names in obstacles.items()]
     runs_as_it_is = mended is found or _can_run(found)
-    return Takers(engines if runs_as_it_is else (), exports + of_arrays, said, shapes)
+    return Support(engines if runs_as_it_is else (), exports + of_arrays, said, shapes)
 
 
 def _can_run(found: Diagnosis) -> bool:
@@ -65,35 +69,48 @@ def _can_run(found: Diagnosis) -> bool:
 
 
 def _mxnet_refusal(found: Diagnosis) -> _Refusal | None:
-    """The engine emulates narrow floats, and renames what only a GPU build has if it can."""
+    """Of a build for CPUs."""
     for finding in found.findings:
-        if (
-            finding.code == "op-channels-last"
-            or (finding.code == "op-cuda-build" and not finding.fix)
-            or (finding.code == "op-no-cpu-kernel" and "uint8" in finding.stock_message)
-        ):
+        if finding.stock_message == _SIGNED_CONVOLUTION:
             return _Refusal(finding.headline)
+    if not _can_run(found):
+        return None
+    graph = checks.runnable(found.model).require_graph("A survey")
+    absent = {
+        place: "only a GPU build has it" for place, node in graph.walk() if ops.has(node, ops.CUDA_BUILD)
+    }
+    for place, reason in (absent | limits.unsupported_on("cpu", graph)).items():
+        return _Refusal(f"cannot run {node_text(graph, place)}: {reason}")
     return None
 
 
 def _refusals(model: Model, shapes: dict[str, Shape], progress: Progress) -> dict[str, _Refusal | None]:
-    """By each format that holds a graph. The engine of the same name has the same operators."""
+    """By each format that holds a graph. The engine of the same name runs the same operators."""
     formats = [each for each in FORMATS.values() if each.engine]
     try:
-        portable = transforms.portable(model).model
-    except (CannotRepair, WrongCall) as error:
-        return {to.name: _Refusal(str(error).removeprefix(f"{model.name}: ")) for to in formats}
-    return {to.name: _refusal(to, portable, shapes, progress) for to in formats}
+        portable = with_shapes(checks.runnable(transforms.portable(model).model), shapes)
+    except (CannotRepair, RunFailed, WrongCall) as error:
+        return {to.name: _Refusal(str(error)) for to in formats}
+    return {to.name: _refusal(to, portable, progress) for to in formats}
 
 
-def _refusal(to: Format, portable: Model, shapes: dict[str, Shape], progress: Progress) -> _Refusal | None:
-    graph = portable.require_graph("An export")
+def _refusal(to: Format, portable: Model, progress: Progress) -> _Refusal | None:
+    graph = portable.require_graph("A survey")
     if refused := to.unsupported(graph):
         return _Refusal(f"cannot take {listed(dict.fromkeys(graph.at(node).op for node in refused))}")
-    rare = _RARE_IN_ONNX.intersection(inference.infer(portable).dtypes.values())
-    if to.name == "onnx" and rare:
-        try:
-            to.draft(with_shapes(portable, shapes), f"model{to.ending}", None, progress)
-        except CannotRepair as error:  # the engine emulates bfloat16
-            return _Refusal(str(error).rpartition("nothing was exported. ")[2], "float64" in rare)
+    if not (reason := _why_not_written(to, portable, progress)):
+        return None
+    # An engine emulates the narrow dtypes that a file cannot have.
+    emulation = casting.emulate(portable)
+    return _Refusal(reason, not emulation.emulated or bool(_why_not_written(to, emulation.model, progress)))
+
+
+def _why_not_written(to: Format, model: Model, progress: Progress) -> str | None:
+    """Drafts the export, which reads no weights and writes nothing."""
+    try:
+        to.draft(model, f"model{to.ending}", None, progress)
+    except CannotRepair as error:
+        if not isinstance(failure := error.__cause__, NodeFailed):
+            return str(failure or error)
+        return f"cannot take {node_text(model.require_graph('A survey'), failure.node)}: {failure.cause}"
     return None

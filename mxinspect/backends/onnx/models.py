@@ -1,4 +1,4 @@
-"""Writes a whole model as plain data."""
+"""Translates a model into an ONNX graph, as plain data."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ OPSETS = range(13, 24)
 DEFAULT_OPSET = 17
 
 
-class Fed(NamedTuple):
+class InputType(NamedTuple):
     dtype: str
     shape: Sequence[Size | None]  # a free size is None, or a formula where several axes share it
 
 
-def shapes_of(model: Model, inputs: Mapping[str, Fed]) -> InferredShapes:
+def shapes_of(model: Model, inputs: Mapping[str, InputType]) -> InferredShapes:
     known: dict[str, Any] = {array.name: array.shape for array in model.arrays or ()}
     known |= {name: fed.shape for name, fed in inputs.items()}
     return solve(model.require_graph("ONNX"), known, lenient=True)
@@ -33,9 +33,9 @@ class Translated(NamedTuple):
     values: dict[Edge, Value]
 
 
-def translated(
+def translate_tensors(
     model: Model,
-    inputs: Mapping[str, Fed],
+    inputs: Mapping[str, InputType],
     opset: int,
     shapes: InferredShapes | None = None,
     edges: Sequence[Edge] | None = None,
@@ -65,11 +65,11 @@ def translated(
     return Translated(g, [by_name[name] for name in inputs if name in by_name], values)
 
 
-def written(
-    model: Model, inputs: Mapping[str, Fed], opset: int, shapes: InferredShapes | None = None
+def translate(
+    model: Model, inputs: Mapping[str, InputType], opset: int, shapes: InferredShapes | None = None
 ) -> Body:
     graph = model.require_graph("ONNX")
-    g, fed, values = translated(model, inputs, opset, shapes)
+    g, fed, values = translate_tensors(model, inputs, opset, shapes)
     results: dict[Value, None] = {}
     for edge in graph.heads:
         value, g.origin = values[edge], (edge.node,)
