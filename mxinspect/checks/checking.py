@@ -12,7 +12,7 @@ from mxinspect.progress import Progress
 
 
 def check(model: Model, *, quick: bool = False, progress: Progress | None = None) -> list[Finding]:
-    """Every cause of trouble, errors first. `quick` reads no values."""
+    """Every finding, errors first. `quick` reads no values."""
     facts = Facts(model, quick=quick, progress=progress)
     found = list(findings_of(facts, scan=not quick))
     return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))

@@ -28,39 +28,39 @@ class Diagnosis(Displayed):
 
     @property
     def tone(self) -> str:
-        """ "ok" only if both halves were checked in full, and are right."""
+        """ "ok" only if both files were checked in full, and are right."""
         if self.findings and self.findings[0].severity != "note":
             return self.findings[0].severity
-        return "warning" if self._absent() else "ok" if self.values_are_read else "note"
+        return "warning" if self._missing_file() else "ok" if self.values_are_read else "note"
 
     @property
     def verdict(self) -> str:
-        """The first line that a person reads: how bad it is, the gravest cause, and what went unchecked."""
+        """The first line that a person reads: how bad it is, the worst cause, and what went unchecked."""
         counts = Counter(finding.severity for finding in self.findings)
-        gravest = "".join(finding.headline or finding.message for finding in self.findings[:1])
+        worst = "".join(finding.headline or finding.message for finding in self.findings[:1])
         if counts["error"] or counts["warning"]:
             errors = counted(counts["error"], "error") if counts["error"] else "No errors"
             warnings = f", {counted(counts['warning'], 'warning')}" if counts["warning"] else ""
-            sentences = [f"{errors}{warnings}.", gravest, self._absent()]
-        elif self._absent():
-            sentences = [self._absent(), gravest]
+            sentences = [f"{errors}{warnings}.", worst, self._missing_file()]
+        elif self._missing_file():
+            sentences = [self._missing_file(), worst]
         else:
             where = "" if self.values_are_read else " in the headers; the values are unchecked"
-            sentences = [f"No problems found{where}.", self._contents(), gravest]
+            sentences = [f"No problems found{where}.", self._contents(), worst]
         return " ".join(filter(None, sentences))
 
-    def _absent(self) -> str:
-        """The half that is not there. One that is there but cannot be read has a finding instead."""
+    def _missing_file(self) -> str:
+        """A sentence if one of the two files is missing. An unreadable file has a finding instead."""
         model = self.model
         if model.unreadable:
             return ""
         if model.graph is None:
-            said = "Only the arrays were checked: no symbol file was found for them."
+            text = "Only the arrays were checked: no symbol file was found for them."
         elif model.arrays is None and inference.infer(model).parameters:
-            said = "Only the graph was checked: no params file was found for it."
+            text = "Only the graph was checked: no params file was found for it."
         else:
             return ""
-        return said + (f" Nearby: {listed(map(os.path.basename, model.likely), 3)}." if model.likely else "")
+        return text + (f" Nearby: {listed(map(os.path.basename, model.likely), 3)}." if model.likely else "")
 
     def _contents(self) -> str:
         arrays = self.model.arrays

@@ -36,4 +36,4 @@ def dtype_finding(
 ) -> Finding:
     names, nodes = [row.name for row in rows], [row.node for row in rows]
     stock = stock_message(facts, rows[0]) if stock is None else stock
-    return rule.finding(names, headline, detail, facts.settling, nodes=nodes, stock=stock)
+    return rule.finding(names, headline, detail, facts.dtype_fix, nodes=nodes, stock=stock)

@@ -1,4 +1,4 @@
-"""The one fix that ends every dtype mismatch inside a checkpoint."""
+"""The one fix that removes every dtype mismatch inside a checkpoint."""
 
 from mxinspect import inference
 from mxinspect.checks.finding import Fix
@@ -7,8 +7,8 @@ from mxinspect.model import Model
 from mxinspect.model.dtypes import FLOATS
 
 
-def settling_fix(model: Model, quick: bool) -> Fix | None:
-    """Safe only if no value is lost. Among floats none ever is, which is all that a quick check can tell."""
+def fix_dtypes(model: Model, quick: bool) -> Fix | None:
+    """Safe only if no value is lost. A quick check reads no values, so it is sure of that only for floats."""
     if quick:
         rows = inference.infer(model).mismatches
         floats = all(row.saved in FLOATS and row.required in FLOATS for row in rows if row.kind == "array")

@@ -1,4 +1,4 @@
-"""The checkpoint under examination, with what several rules need worked out once."""
+"""The checkpoint being checked, with cached results that several rules need."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from mxinspect import inference
-from mxinspect.checks.dtype_fix import settling_fix
+from mxinspect.checks.dtype_fix import fix_dtypes
 from mxinspect.checks.finding import Fix
 from mxinspect.inference import Inference, Input, Mismatch
 from mxinspect.inference.shapes import InferredShapes, PartialShape, solve
@@ -25,7 +25,7 @@ class Facts:
         self.inference: Inference | None = inference.infer(model) if model.graph else None
         self.parameters = self.inference.parameters if self.inference else {}
         self.inputs: tuple[Input, ...] = self.inference.inputs if self.inference else ()
-        # Names whose trouble a rule has accounted for. Later rules pass over them: one cause, one finding.
+        # Names that a rule has already reported. Later rules skip them, so that one cause gives one finding.
         self.explained: set[str] = set()
 
     def missing(self) -> list[str]:
@@ -43,10 +43,10 @@ class Facts:
             return []
         return [name for name in self.saved if name not in self.parameters and name not in self.explained]
 
-    def doubtful_inputs(self) -> list[Input]:
-        """A parameter that only its array marks as one looks like an input when that array has another name.
+    def possible_parameters(self) -> list[Input]:
+        """The inputs that may really be parameters, saved under another name.
 
-        The signs are a spare array whose name ends alike, or that the graph reads no array at all.
+        The signs are an unused array whose name has the same ending, or that the graph reads no array at all.
         """
         endings = {name.rpartition("_")[2] for name in self.extra()}
         data = [fed for fed in self.inputs if fed.role == "data"]
@@ -62,8 +62,8 @@ class Facts:
         return [self.parameters[name] for name in names if name in self.parameters]
 
     @cached_property
-    def settling(self) -> Fix | None:
-        return settling_fix(self.model, self.quick)
+    def dtype_fix(self) -> Fix | None:
+        return fix_dtypes(self.model, self.quick)
 
     def declared_shapes(self) -> dict[str, PartialShape]:
         return {name: self.graph.at(node).declared_shape for name, node in self.parameters.items()}

@@ -22,7 +22,7 @@ class Fix(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """One cause of trouble, however many arrays or nodes it touches."""
+    """One problem, however many arrays or nodes it touches."""
 
     code: str
     severity: str
@@ -44,7 +44,7 @@ class Finding(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """What is said of every finding with one code. docs/findings.md is made from these."""
+    """The documentation of one finding code. docs/findings.md is made from these."""
 
     code: str
     severity: str  # the usual one
@@ -69,13 +69,13 @@ class Rule(NamedTuple):
     ) -> Finding:
         """`stock` picks a message other than the first, and `about` another name to put in it."""
         names = tuple(dict.fromkeys(names))
-        said = next(iter(self.stock), "") if stock is None else stock
+        template = next(iter(self.stock), "") if stock is None else stock
         return Finding(
             self.code,
             severity or self.severity,
             names,
             f"{headline} {detail}".strip(),
-            said.replace("{name}", about or next(iter(names), "…")),
+            template.replace("{name}", about or next(iter(names), "…")),
             fix,
             tuple(dict.fromkeys(nodes)),
             headline,

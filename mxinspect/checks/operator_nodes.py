@@ -76,7 +76,7 @@ def refusal_finding(rule: Rule, facts: Facts, found: list[Refusal], fix: Fix | N
     readers = defaultdict(list)
     for _, node, error in found:
         readers[node.op, str(error)].append(node.name)
-    first, *others = (f"{op} {listed(names)}: {said}" for (op, said), names in readers.items())
+    first, *others = (f"{op} {listed(names)}: {text}" for (op, text), names in readers.items())
     more = f"; and {len(others) - 4:,} more" if len(others) > 4 else ""
     detail = f"Also {'; '.join(others[:4])}{more}." if others else ""
     nodes = {refusal.node_id: refusal.node for refusal in found}
@@ -87,7 +87,7 @@ def refusal_finding(rule: Rule, facts: Facts, found: list[Refusal], fix: Fix | N
 
 
 def explain_inputs(facts: Facts, nodes: Nodes) -> None:
-    """The arrays of a malformed node are not to blame for failing to fit it."""
+    """Mark the arrays of malformed nodes as explained, so that later rules do not report them too."""
     read = (
         facts.graph.at((*node_id[:-1], edge.node)) for node_id, node in nodes.items() for edge in node.inputs
     )
@@ -96,8 +96,8 @@ def explain_inputs(facts: Facts, nodes: Nodes) -> None:
 
 def replacing(nodes: Mapping[NodeId, Node], changes: Iterable[str], safe: bool = False) -> Fix | None:
     """The fix that puts these nodes in place, if there are any. `changes` say what differs."""
-    said = listed(dict.fromkeys(changes), 6)
-    return Fix(f"{said[:1].upper()}{said[1:]}.", safe, partial(_replaced, nodes)) if nodes else None
+    text = listed(dict.fromkeys(changes), 6)
+    return Fix(f"{text[:1].upper()}{text[1:]}.", safe, partial(_replaced, nodes)) if nodes else None
 
 
 def renaming(found: Nodes, new_name: Callable[[Node], str | None], safe: bool = False) -> Fix | None:

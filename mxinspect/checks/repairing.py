@@ -14,7 +14,7 @@ from mxinspect.model.model import Applied
 from mxinspect.progress import Progress
 from mxinspect.text import printable
 
-# An engine gets these put right, since that changes nothing that is computed.
+# These are fixed before a run, since their fixes change no result.
 _FIXED_FOR_A_RUN = ("file-swapped", "format-sparse", "op-cuda-build")
 # These errors do not stop a run: an engine reads the arrays as they are, and converts or tries the inputs.
 _RUNS_ANYWAY = (
@@ -79,7 +79,7 @@ def runnable(model: Model) -> Model:
         elif finding.code in ("op-custom", "format-sparse") or (
             finding.severity == "error" and finding.code not in _RUNS_ANYWAY
         ):
-            advice = f" `fix{'' if finding.fix.safe else ' --unsafe'}` mends it." if finding.fix else ""
+            advice = f" `fix{'' if finding.fix.safe else ' --unsafe'}` repairs it." if finding.fix else ""
             raise RunFailed(printable(finding.message + advice))
     if model.arrays is None and inference.infer(model).parameters:
         raise RunFailed(

@@ -1,7 +1,7 @@
 """Look through saved values, a piece at a time.
 
 Importing NumPy takes longer than reading most checkpoints. So a value's top byte, which holds its sign and
-most of its exponent, is looked at first, and only an array that this cannot clear is read as numbers.
+most of its exponent, is looked at first, and an array is read as numbers only if such a byte is suspect.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # The bits of +inf. Read as an integer, every NaN of the same sign is above it and every finite value below.
 _INFINITY = {"float16": 0x7C00, "bfloat16": 0x7F80, "float32": 0x7F80 << 16, "float64": 0x7FF0 << 48}
-_TOPS_OF_NOT_FINITE = {
+_NOT_FINITE_TOP_BYTES = {
     dtype: [top for top in range(256) if top & 0x7F >= bits >> 8 * (dtypes.ITEM_SIZES[dtype] - 1)]
     for dtype, bits in _INFINITY.items()
 }
@@ -34,11 +34,11 @@ def top_bytes(array: Array) -> Iterator[bytes | bytearray]:
 
 
 def surely_finite(tops: bytes | bytearray, dtype: str) -> bool:
-    return not any(map(tops.__contains__, _TOPS_OF_NOT_FINITE[dtype]))
+    return not any(map(tops.__contains__, _NOT_FINITE_TOP_BYTES[dtype]))
 
 
 def not_finite(chunk: NDArray[Any], dtype: str) -> Counter[str]:
-    """How many values are NaN, inf and -inf. Two integer maxima clear a sound piece, with no copy made."""
+    """How many values are NaN, inf and -inf. Two integer maxima rule them out, with no copy made."""
     size, infinity = dtypes.ITEM_SIZES[dtype], _INFINITY[dtype]
     sign = 1 << (8 * size - 1)
     signed, unsigned = chunk.view(f"i{size}"), chunk.view(f"u{size}")

@@ -15,7 +15,7 @@ def file_finding(
     return rule.finding([error.path], headline, fix=fix, stock=stock)
 
 
-def reported(rule: Rule, fix: Fix | None = None) -> Callable[[Facts], Iterator[Finding]]:
+def unreadable_file_finder(rule: Rule, fix: Fix | None = None) -> Callable[[Facts], Iterator[Finding]]:
     """The `find` of a rule whose first stock message is for a params file, and whose second for a graph."""
 
     def find(facts: Facts) -> Iterator[Finding]:

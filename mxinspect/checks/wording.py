@@ -17,13 +17,14 @@ INCOMPATIBLE = "Incompatible attr in node"
 SHAPE_INCONSISTENT = "Shape inconsistent, Provided = …, inferred shape=…"
 
 
-def agreeing(things: Collection[object], one: str, several: str) -> str:
+def by_count(things: Collection[object], one: str, several: str) -> str:
+    """The singular or the plural."""
     return one if len(things) == 1 else several
 
 
 def named(names: Collection[str], one: str, several: str) -> str:
     """`a and b are`: the names, and the verb that agrees with them."""
-    return f"{listed(names)} {agreeing(names, one, several)}"
+    return f"{listed(names)} {by_count(names, one, several)}"
 
 
 def renamings(names: Mapping[str, str], most: int = 6) -> str:

@@ -22,23 +22,29 @@ __all__ = [
 ]
 
 MOST_PARTS = 20
-MOST_IN_A_ROW = 40  # like blocks, one after another, are easy to take in
+MOST_IN_A_ROW = 40  # a longer list is still easy to read if its blocks are equal
 
 
 def shortened(flow: Flow, parts: list[Part], most: int) -> list[Part]:
     """At most `most` parts that hold the same cards."""
-    for step in (structure.units, structure.twins, structure.periods, structure.periods, structure.periods):
+    for step in (
+        structure.units,
+        structure.equal_neighbours,
+        structure.periods,
+        structure.periods,
+        structure.periods,
+    ):
         if len(parts) > most:
             parts = step(flow, parts)
     if len(parts) == 1 and isinstance(parts[0], Block):
-        return _opened(flow, parts[0], most, most)
-    return structure.pieces(flow, parts, most) if len(parts) > most else parts
+        return _contents(flow, parts[0], most, most)
+    return structure.narrow_cuts(flow, parts, most) if len(parts) > most else parts
 
 
 def inside(flow: Flow, block: Block) -> list[Part]:
     """What a block shows when it is opened."""
     if block.repeats:
-        return _opened(flow, block, MOST_PARTS, MOST_IN_A_ROW)
+        return _contents(flow, block, MOST_PARTS, MOST_IN_A_ROW)
     if len(block.parts) > MOST_PARTS:
         row = structure.units(flow, block.parts)
         if len(row) <= MOST_IN_A_ROW and len({flow.form(part) for part in row}) <= 3:
@@ -46,7 +52,7 @@ def inside(flow: Flow, block: Block) -> list[Part]:
     return shortened(flow, block.parts, MOST_PARTS)
 
 
-def _opened(flow: Flow, block: Block, most: int, most_copies: int) -> list[Part]:
+def _contents(flow: Flow, block: Block, most: int, most_copies: int) -> list[Part]:
     if not block.repeats:
         return shortened(flow, block.parts, most)
-    return block.parts if len(block.parts) <= most_copies else structure.batches(block.parts, most)
+    return block.parts if len(block.parts) <= most_copies else structure.grouped_copies(block.parts, most)

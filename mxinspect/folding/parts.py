@@ -1,4 +1,4 @@
-"""What folding works on: the cards of one graph in reading order, and blocks of them."""
+"""The data that folding works on. A card is a node that is drawn, and a block is a group of cards."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -12,7 +12,7 @@ _SEPARATORS = re.compile(r"[_./]+")
 
 
 def words_of(name: str) -> tuple[str, ...]:
-    """A name's scopes, then its own word. Gluon's `_fwd` says nothing."""
+    """A name's scopes, then its own word. Gluon's suffix `_fwd` is dropped."""
     return tuple(filter(None, _SEPARATORS.split(name.removesuffix("_fwd"))))
 
 
@@ -44,7 +44,7 @@ def grouped(parts: list[Part]) -> Part:
 
 
 class Flow:
-    """The edges among a graph's cards. A parameter is no card: it is drawn in the cards that read it."""
+    """The edges among a graph's cards. A parameter is drawn inside the cards that read it."""
 
     def __init__(self, graph: Graph, parameters: Collection[int]) -> None:
         self.nodes = graph.nodes
@@ -79,13 +79,13 @@ class Flow:
         return order
 
     def form(self, part: Part) -> int:
-        """Equal for parts that do the same work. Casts do not count, so a cast model folds as it did."""
+        """A hash that is equal for parts of equal structure. Casts are ignored, so they change no block."""
         if isinstance(part, Block):
             return hash(tuple(sorted(self._forms[c] for c in part.cards if self.nodes[c].op not in CASTS)))
         return self._forms[part]
 
     def widths(self, parts: list[Part]) -> list[int]:
-        """For each place in `parts`, from 0 to its length, how many cards' results must cross a cut there."""
+        """For each position in `parts`, from 0 to its length, how many tensors cross a cut there."""
         place = {card: at for at, part in enumerate(parts) for card in cards_of(part)}
         first, last = dict(place), {}
         for card, at in place.items():

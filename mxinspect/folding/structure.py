@@ -1,4 +1,4 @@
-"""Folding by structure, for what names leave too long. Each block here is an unbroken stretch of parts."""
+"""Folding by structure, where folding by name leaves too many parts. Each block is a contiguous range."""
 
 import itertools
 from collections import Counter
@@ -12,7 +12,7 @@ _SMALL_PIECE = 12  # cards
 
 
 def units(flow: Flow, parts: list[Part]) -> list[Part]:
-    """What lies between places that one tensor crosses alone: a residual unit, or a layer with its tail."""
+    """Cut where only one tensor crosses. That gives residual units, and layers with their activations."""
     cuts = [0, *(at for at, width in enumerate(flow.widths(parts)) if at and width <= 1)]
     found: list[list[Part]] = []
     tail = 0
@@ -46,7 +46,7 @@ def _is_tail(flow: Flow, part: Part) -> bool:
     return not (is_layer(node) or node.is_variable or ops.has(node, ops.POOLING))
 
 
-def twins(flow: Flow, parts: list[Part]) -> list[Part]:
+def equal_neighbours(flow: Flow, parts: list[Part]) -> list[Part]:
     """Neighbouring blocks that are alike become one."""
     found: list[Part] = []
     for _, alike in itertools.groupby(parts, flow.form):
@@ -64,9 +64,9 @@ def periods(flow: Flow, parts: list[Part]) -> list[Part]:
     for at, form in enumerate(forms):
         gaps[at - seen.get(form, at)] += 1
         seen[form] = at
-    # A form that comes once in each copy gives a gap of one period, and such gaps span the most.
+    # A form that comes once in each copy gives a gap of one period, and such gaps cover the most parts.
     likely = sorted((gap for gap in gaps if gap > 1), key=lambda gap: -gap * (gaps[gap] - 1))[:_PERIODS_TRIED]
-    stretches = {period: _periodic(forms, period) for period in likely}
+    stretches = {period: _periodic_ranges(forms, period) for period in likely}
     if not any(stretches.values()):
         return parts
     period = max(likely, key=lambda p: sum(end - start - p for start, end in stretches[p]))
@@ -87,7 +87,7 @@ def periods(flow: Flow, parts: list[Part]) -> list[Part]:
     return found + parts[done:]
 
 
-def _periodic(forms: list[int], period: int) -> list[tuple[int, int]]:
+def _periodic_ranges(forms: list[int], period: int) -> list[tuple[int, int]]:
     """The stretches that hold two or more copies of something `period` long."""
     found, at = [], 0
     for same, run in itertools.groupby(a == b for a, b in zip(forms, forms[period:], strict=False)):
@@ -98,8 +98,8 @@ def _periodic(forms: list[int], period: int) -> list[tuple[int, int]]:
     return found
 
 
-def pieces(flow: Flow, parts: list[Part], most: int) -> list[Part]:
-    """The last resort, which always works: halve the heaviest stretch where it is narrow, and so on."""
+def narrow_cuts(flow: Flow, parts: list[Part], most: int) -> list[Part]:
+    """The fallback: keep halving the range with the most cards, at a cut that few tensors cross."""
     widths = flow.widths(parts)
     before = [0, *itertools.accumulate(len(cards_of(part)) for part in parts)]
     cuts = [0, len(parts)]
@@ -119,8 +119,8 @@ def pieces(flow: Flow, parts: list[Part], most: int) -> list[Part]:
     return [grouped(parts[start:end]) for start, end in itertools.pairwise(cuts)]
 
 
-def batches(copies: list[Part], most: int) -> list[Part]:
-    """Copies in round numbers, so that step 250 of 600 is easy to find."""
+def grouped_copies(copies: list[Part], most: int) -> list[Part]:
+    """Group the copies in round numbers, so that step 250 of 600 is easy to find."""
     sizes = (step * 10**power for power in itertools.count(1) for step in (1, 2, 5))
     size = next(size for size in sizes if size * most >= len(copies))
     runs = (copies[at : at + size] for at in range(0, len(copies), size))

@@ -1,4 +1,4 @@
-"""The nodes whose float16 kernel would lose, inside, what no rounding of their outputs shows."""
+"""The nodes whose float16 kernel loses more accuracy than rounding their outputs would."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -16,7 +16,7 @@ SIZED = "__float16_terms__"
 
 
 class Inside(NamedTuple):
-    """What one node's kernel holds."""
+    """What one node's kernel accumulates, and over how many terms."""
 
     node: Node
     kernel: kernels.Kernel
@@ -28,7 +28,7 @@ class Inside(NamedTuple):
         return self.terms is None or self.terms > self.kernel.most_terms
 
     @property
-    def deed(self) -> str:
+    def action(self) -> str:
         """What the kernel does, to follow a subject and be followed by "in float16"."""
         holds = self.kernel.holds
         if holds in (kernels.AREAS, kernels.POSITIONS):
@@ -39,7 +39,7 @@ class Inside(NamedTuple):
     @property
     def reason(self) -> str:
         where = "" if self.kernel.loses_on_cpu else " on a GPU"
-        return f"MXNet's {self.node.op} kernel {self.deed} in float16{where}"
+        return f"MXNet's {self.node.op} kernel {self.action} in float16{where}"
 
 
 def inside(node_id: NodeId, node: Node, shape_of: Callable[[Tensor], PartialShape]) -> Inside | None:

@@ -1,4 +1,4 @@
-"""One description of each forward operator of MXNet 1.9.1, free of any framework. All else asks here."""
+"""One description of each forward operator of MXNet 1.9.1, with no framework imported."""
 
 # ruff: noqa: F401, F403
 
@@ -19,10 +19,7 @@ from mxinspect.ops.catalogue import (
     names_with,
     signature_of,
 )
-from mxinspect.ops.gates import RNN_GATES
-from mxinspect.ops.other_versions import is_of_mxnet2, moved_name, name_before_mxnet2
-from mxinspect.ops.promotion import PROMOTIONS
-from mxinspect.ops.questions import (
+from mxinspect.ops.node_properties import (
     cpu_lacks,
     formula,
     kernel_dtypes,
@@ -31,5 +28,8 @@ from mxinspect.ops.questions import (
     scalars,
     weight_sizes,
 )
+from mxinspect.ops.other_versions import is_of_mxnet2, moved_name, name_before_mxnet2
+from mxinspect.ops.promotion import PROMOTIONS
+from mxinspect.ops.rnn_gates import RNN_GATES
 from mxinspect.ops.signature import ANY, PROMOTED, STATISTIC, Port, Signature
 from mxinspect.ops.traits import *

@@ -1,4 +1,4 @@
-"""The anchors that detection operators lay over each place of a feature map."""
+"""The anchors that detection operators place at each position of a feature map."""
 
 import math
 from collections.abc import Sequence

@@ -112,7 +112,7 @@ def _groups(pattern: str, text: str) -> tuple[Any, ...]:
     raise ValueError(text)
 
 
-def _whole(bits: int, signed: bool = True) -> Callable[[str], int]:
+def _integer(bits: int, signed: bool = True) -> Callable[[str], int]:
     def read(text: str) -> int:
         value = int(_groups(r"\s*([-+]?[0-9]+)\s*", text)[0])
         if not (-(2 ** (bits - 1)) <= value < 2 ** (bits - 1) if signed else abs(value) < 2**bits):
@@ -189,13 +189,13 @@ def _inner_tuple(text: str) -> tuple[int, ...]:
     return _tuple_of(_int, "L")(text)
 
 
-_int, _long = _whole(32), _whole(64)
+_int, _long = _integer(32), _integer(64)
 _KINDS: dict[str, tuple[Callable[[str], Any], str]] = {
     "bool": (lambda text: _TRUTH[text.lower()], "True or False"),
     "int": (_int, "a whole number"),
-    "uint": (_whole(32, signed=False), "a whole number"),
+    "uint": (_integer(32, signed=False), "a whole number"),
     "long": (_long, "a whole number"),
-    "ulong": (_whole(64, signed=False), "a whole number"),
+    "ulong": (_integer(64, signed=False), "a whole number"),
     "float": (_real("float32"), "a number"),
     "double": (_real("float64"), "a number"),
     "text": (str, "text"),

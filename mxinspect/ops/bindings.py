@@ -43,9 +43,9 @@ def _positions(node: Node, key: str) -> list[int]:
 
 
 def _bind(
-    node: Node, feeds: list[list[int]], giving: list[int], carried: Iterable[tuple[int, int]] = ()
+    node: Node, feeds: list[list[int]], result_graphs: list[int], carried: Iterable[tuple[int, int]] = ()
 ) -> Bindings:
-    """`feeds` has, per subgraph, the input for each variable. The heads of `giving` are the outputs."""
+    """`feeds` has each subgraph's input for each variable. The heads of `result_graphs` are the outputs."""
     inputs = [
         (position, number, variable)
         for number, (subgraph, positions) in enumerate(zip(node.subgraphs, feeds, strict=False))
@@ -55,7 +55,7 @@ def _bind(
     outputs = [
         (head, number, head)
         for number, subgraph in enumerate(node.subgraphs)
-        if number in giving
+        if number in result_graphs
         for head in range(len(subgraph.heads))
     ]
     given = {output for output, _, _ in outputs}

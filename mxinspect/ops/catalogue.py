@@ -1,4 +1,4 @@
-"""The catalogue of operators, and `define`, which enters them.
+"""The catalogue of operators, and `define`, which adds them to it.
 
 `signature.py` has the notation of ports, and `attribute_types.py` that of attributes. A port or a trait may
 end in a condition on an attribute: `[use_length]`, `[!no_bias]`, `[mode=lstm|gru]` or `[bin_cnt=None]`.
@@ -82,7 +82,7 @@ class Operator:
 
     def value(self, node: Node, key: str) -> Any:
         """One attribute. Where MXNet would refuse it, the default stands in, or else None."""
-        return _forgiving(self.attributes[key], node.attrs.get(key))
+        return _value_or_default(self.attributes[key], node.attrs.get(key))
 
     def meets(self, node: Node, condition: str) -> bool:
         if not condition:
@@ -103,15 +103,17 @@ class Attributes(SimpleNamespace):
 
 
 def define(
-    names: str, ports: str | Callable[[Node], Signature] | None, attributes: str = "...", **facts: Any
+    names: str, ports: str | Callable[[Node], Signature] | None, attributes: str = "...", **details: Any
 ) -> None:
-    """Enter operators that differ in name only. Each is written `name|alias|alias`.
+    """Add operators that differ in name only. Each is written `name|alias|alias`.
 
-    `ports` is a notation, or a function where the dtypes depend on attributes, or None if nobody can tell.
+    `ports` is a notation, or a function where the dtypes depend on attributes, or None if they are unknown.
     `attributes` ends in `...` if MXNet lets unknown ones pass, as it does where an operator has none.
     """
     for spellings in names.split():
-        OPERATORS.update(dict.fromkeys(spellings.split("|"), Operator(spellings, ports, attributes, **facts)))
+        OPERATORS.update(
+            dict.fromkeys(spellings.split("|"), Operator(spellings, ports, attributes, **details))
+        )
 
 
 def ports(node: Node, notation: str, outputs: int | None = None, **dtype_rule: Any) -> Signature:
@@ -125,7 +127,7 @@ def ports(node: Node, notation: str, outputs: int | None = None, **dtype_rule: A
         times = operator.value(node, key) if key else None
         most = len(node.inputs) + _MOST_MISSING
         count = None if times is None else min(len(wanted) - 1 + max(times, 0), most)
-    else:  # a node that has an input too many surely means the optional one
+    else:  # a node that has an input too many is taken to have the optional one
         wanted += tuple(word for word, _ in reads if word not in wanted)
     given = tuple(word for word, condition in gives if operator.meets(node, condition))
     if typed_by:
@@ -219,7 +221,7 @@ def _is_hidden(key: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _forgiving(attribute: Attribute, text: str | None) -> Any:
+def _value_or_default(attribute: Attribute, text: str | None) -> Any:
     try:
         return attribute.read(text)
     except BadAttribute:

@@ -1,6 +1,7 @@
 """What MXNet demands of a node's attributes beyond their types, whatever its inputs are.
 
-The fault "late" is one that MXNet finds only once it infers shapes. It finds the others as it loads a graph.
+A fault is "late" if MXNet finds it only when it infers shapes or runs the node. It finds the others when it
+loads the graph.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -42,7 +43,7 @@ def not_none(*keys: str) -> Check:
 
 
 def not_empty(key: str) -> Check:
-    return lambda attrs: _enough(attrs, 1, key)
+    return lambda attrs: _min_length(attrs, 1, key)
 
 
 def same_length(first: str, second: str) -> Check:
@@ -75,7 +76,7 @@ def _convolution(attrs: Any) -> Conflicts:
         yield "num_group", f"must divide num_filter, which is {attrs.num_filter}", "late"
 
 
-def early_convolution_window(attrs: Any) -> Conflicts:
+def convolution_v1_window(attrs: Any) -> Conflicts:
     yield from _rank(attrs, "kernel", (2, 3))
     yield from _cover_the_kernel(attrs, "stride", "dilate", "pad")
     yield from _convolution(attrs)
@@ -114,7 +115,7 @@ def pooling_window(attrs: Any) -> Conflicts:
         yield from one_of("p_value", 1, 2, 3)(attrs)
 
 
-def early_pooling_window(attrs: Any) -> Conflicts:
+def pooling_v1_window(attrs: Any) -> Conflicts:
     yield from _no_zeros(attrs, "kernel", "stride")
     if not attrs.global_pool:
         yield from _rank(attrs, "kernel", (1, 2, 3))
@@ -179,14 +180,14 @@ def box_columns(attrs: Any) -> Conflicts:
 
 def broadcast_axes(attrs: Any) -> Conflicts:
     if attrs.lhs_axes is not None and attrs.rhs_axes is not None:
-        yield from _enough(attrs, 1, "lhs_axes")
+        yield from _min_length(attrs, 1, "lhs_axes")
         yield from same_length("lhs_axes", "rhs_axes")(attrs)
 
 
 def roll_shifts(attrs: Any) -> Conflicts:
-    yield from _enough(attrs, 1, "shift")
+    yield from _min_length(attrs, 1, "shift")
     if attrs.axis is not None:
-        yield from _enough(attrs, 1, "axis")
+        yield from _min_length(attrs, 1, "axis")
     if len(attrs.shift or ()) > 1:
         yield from same_length("axis", "shift")(attrs)
 
@@ -259,7 +260,7 @@ def _at_least(attrs: Any, low: int, *keys: str) -> Conflicts:
             yield key, f"must be at least {low}", "late"
 
 
-def _enough(attrs: Any, count: int, key: str) -> Conflicts:
+def _min_length(attrs: Any, count: int, key: str) -> Conflicts:
     if len(getattr(attrs, key) or ()) < count:
         yield key, f"must have at least {counted(count, 'value')}", "late"
 

@@ -45,7 +45,7 @@ class Kernel(NamedTuple):
 
     @property
     def loses_on_cpu(self) -> bool:
-        """More than computing in float32 and rounding the outputs would."""
+        """Whether it is less accurate than computing in float32 and rounding the outputs."""
         return self.cpu == FLOAT16 or self.rounds_total
 
     @property

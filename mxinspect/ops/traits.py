@@ -1,4 +1,4 @@
-"""What operators do with values, which their ports do not tell. Ask with `ops.has(node, ops.MOVES)`."""
+"""What operators do with values, beyond what their ports say. Test one with `ops.has(node, ops.MOVES)`."""
 
 # What happens to the values.
 MOVES = "moves"  # each output value is one of the input values (or zero), so nothing is rounded
@@ -8,11 +8,11 @@ ALIGNS_DTYPES = "aligns_dtypes"  # output i is input i, in the dtype that all th
 RESCALES = "rescales"  # it takes values into, out of or between quantized ranges
 AMP = "amp"  # automatic mixed precision inserted it
 COMPARES = "compares"
-RANKS = "ranks"  # it orders or picks by value, so rounding can turn a near tie, and the whole result
+RANKS = "ranks"  # it orders or picks by value, so rounding can flip a near tie and change the result
 STEPS = "steps"  # its output jumps at a threshold, so rounding the input can change it by a whole step
 SQUASHES = "squashes"  # however large or small the input, the output is of an ordinary size
 LOGARITHM = "logarithm"
-NEVER_NEGATIVE = "never_negative"  # as MXNet's quantizer takes it to be
+NEVER_NEGATIVE = "never_negative"  # MXNet's quantizer treats its output as unsigned
 MERGES = "merges"  # each input reaches the output at its own scale
 JOINS_BRANCHES = "joins_branches"  # it ends a residual or an Inception block
 SQUARES_INSIDE = "squares_inside"  # the kernel holds the square of its input
@@ -54,5 +54,5 @@ SKIPS_REGIONS = "skips_regions"  # for a region of image -1, its CPU kernel writ
 NAMES_BFLOAT16 = "names_bfloat16"  # many operators do not even load with that in their dtype attribute
 
 # How MXNet upgrades an old graph.
-UNNAMED_INPUTS = "unnamed_inputs"  # MXNet has no names for its inputs, and so makes up none that is missing
+UNNAMED_INPUTS = "unnamed_inputs"  # MXNet has no names for its inputs, and so adds none that is missing
 AXIS_WAS_ALL = "axis_was_all"  # before 0.9.5, its axis of -1 meant every axis

@@ -60,7 +60,7 @@ from mxinspect.checks.rules import (
     values_not_finite,
 )
 
-# Causes come before their consequences. Findings are listed and fixed in this order, and a rule passes over
+# Causes come before their consequences. Findings are listed and fixed in this order, and a rule skips
 # the names that an earlier one has explained.
 RULES = (
     file_missing,

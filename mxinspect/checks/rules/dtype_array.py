@@ -9,7 +9,7 @@ from mxinspect.checks.wording import (
     INCOMPATIBLE,
     TYPE_INCONSISTENT,
     UNIFORM_TYPE,
-    agreeing,
+    by_count,
     named,
 )
 from mxinspect.text import counted, listed
@@ -21,7 +21,7 @@ RULE = Rule(
     cause="An operator takes its data and its arrays in one dtype, except that BatchNorm keeps its four "
     "arrays in float32 beside float16 data. Some arrays were converted and others were not, or a cast "
     "narrowed BatchNorm's. MXNet stops at the first conflict; the finding lists them all.",
-    remedy="The fix ends every mismatch with the least loss. It is safe when no value changes.",
+    remedy="The fix removes every mismatch with the least loss. It is safe when no value changes.",
     stock=(
         UNIFORM_TYPE,
         INCOMPATIBLE,
@@ -40,9 +40,9 @@ def find(facts: Facts) -> Iterator[Finding]:
     for row in rows:
         groups[row.saved, row.required].append(row.name)
     if len(groups) == 1:
-        count = f"{counted(len(rows), 'array')} {agreeing(rows, 'is', 'are')}"
+        count = f"{counted(len(rows), 'array')} {by_count(rows, 'is', 'are')}"
         headline = f"{count} saved as {rows[0].saved} where the graph needs {rows[0].required}."
-        others = f" So too for {listed(row.name for row in rows[1:])}." if rows[1:] else ""
+        others = f" The same goes for {listed(row.name for row in rows[1:])}." if rows[1:] else ""
         detail = f"{rows[0].name}: {rows[0].reason}{others}"
     else:
         headline = f"{len(rows):,} arrays are saved in other dtypes than the graph needs."

@@ -1,5 +1,5 @@
 from mxinspect.checks.finding import Rule
-from mxinspect.checks.unreadable import reported
+from mxinspect.checks.unreadable import unreadable_file_finder
 
 RULE = Rule(
     code="file-ambiguous",
@@ -11,4 +11,4 @@ RULE = Rule(
     stock_note="MXNet is always given exact paths.",
 )
 
-find = reported(RULE)
+find = unreadable_file_finder(RULE)

@@ -1,5 +1,5 @@
 from mxinspect.checks.finding import Rule
-from mxinspect.checks.unreadable import reported
+from mxinspect.checks.unreadable import unreadable_file_finder
 
 RULE = Rule(
     code="file-changed",
@@ -11,4 +11,4 @@ RULE = Rule(
     stock_note="MXNet reads a whole file at once, so this cannot happen there.",
 )
 
-find = reported(RULE)
+find = unreadable_file_finder(RULE)

@@ -1,5 +1,5 @@
 from mxinspect.checks.finding import Rule
-from mxinspect.checks.unreadable import reported
+from mxinspect.checks.unreadable import unreadable_file_finder
 from mxinspect.checks.wording import INVALID_FILE, NOT_A_GRAPH
 
 RULE = Rule(
@@ -12,4 +12,4 @@ RULE = Rule(
     stock=(INVALID_FILE, NOT_A_GRAPH),
 )
 
-find = reported(RULE)
+find = unreadable_file_finder(RULE)

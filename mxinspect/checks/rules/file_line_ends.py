@@ -1,5 +1,5 @@
 from mxinspect.checks.finding import Rule
-from mxinspect.checks.unreadable import reported
+from mxinspect.checks.unreadable import unreadable_file_finder
 
 RULE = Rule(
     code="file-line-ends",
@@ -12,4 +12,4 @@ RULE = Rule(
     "memory until it is killed.",
 )
 
-find = reported(RULE)
+find = unreadable_file_finder(RULE)

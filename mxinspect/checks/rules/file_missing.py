@@ -1,5 +1,5 @@
 from mxinspect.checks.finding import Rule
-from mxinspect.checks.unreadable import reported
+from mxinspect.checks.unreadable import unreadable_file_finder
 
 RULE = Rule(
     code="file-missing",
@@ -11,4 +11,4 @@ RULE = Rule(
     stock=("No such file or directory",),
 )
 
-find = reported(RULE)
+find = unreadable_file_finder(RULE)

@@ -1,5 +1,5 @@
 from mxinspect.checks.finding import Fix, Rule
-from mxinspect.checks.unreadable import reported
+from mxinspect.checks.unreadable import unreadable_file_finder
 from mxinspect.checks.wording import NOT_A_GRAPH
 from mxinspect.model import Model
 
@@ -14,8 +14,8 @@ RULE = Rule(
 )
 
 
-def _accepted(model: Model) -> Model:
+def _without_swap_error(model: Model) -> Model:
     return model._replace(unreadable=tuple(error for error in model.unreadable if error.code != RULE.code))
 
 
-find = reported(RULE, Fix("Save each file under its proper name.", True, _accepted))
+find = unreadable_file_finder(RULE, Fix("Save each file under its proper name.", True, _without_swap_error))

@@ -1,5 +1,5 @@
 from mxinspect.checks.finding import Rule
-from mxinspect.checks.unreadable import reported
+from mxinspect.checks.unreadable import unreadable_file_finder
 
 RULE = Rule(
     code="file-too-large",
@@ -11,4 +11,4 @@ RULE = Rule(
     stock_note="MXNet has no such limits, and tries to allocate what the file asks for.",
 )
 
-find = reported(RULE)
+find = unreadable_file_finder(RULE)

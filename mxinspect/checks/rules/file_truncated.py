@@ -1,5 +1,5 @@
 from mxinspect.checks.finding import Rule
-from mxinspect.checks.unreadable import reported
+from mxinspect.checks.unreadable import unreadable_file_finder
 from mxinspect.checks.wording import INVALID_FILE
 
 RULE = Rule(
@@ -13,4 +13,4 @@ RULE = Rule(
     stock_note="On a cut symbol file MXNet's JSON reader fails, in words that depend on where the cut is.",
 )
 
-find = reported(RULE)
+find = unreadable_file_finder(RULE)

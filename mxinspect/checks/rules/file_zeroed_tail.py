@@ -1,5 +1,5 @@
 from mxinspect.checks.finding import Rule
-from mxinspect.checks.unreadable import reported
+from mxinspect.checks.unreadable import unreadable_file_finder
 from mxinspect.checks.wording import NOT_A_DICT
 
 RULE = Rule(
@@ -14,4 +14,4 @@ RULE = Rule(
     "from Gluon.",
 )
 
-find = reported(RULE)
+find = unreadable_file_finder(RULE)

@@ -12,7 +12,7 @@ RULE = Rule(
     title="Arrays have a dtype that MXNet 1.x cannot load",
     cause="The format has type flags for int16, uint16, uint32 and uint64, but only MXNet 2.0 reads them.",
     remedy="The unsafe fix widens them to int32 or int64, which keeps their values but not how sums wrap. "
-    "Nothing is wider than uint64.",
+    "There is no fix for uint64.",
     stock=("Unknown type enum",),
 )
 

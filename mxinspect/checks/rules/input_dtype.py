@@ -10,7 +10,7 @@ RULE = Rule(
     severity="error",
     title="An input is fed in the wrong dtype",
     cause="MXNet takes the dtype of the data as given and blames the first weight that differs, though the "
-    "checkpoint is sound. NumPy's default, float64, is the usual culprit.",
+    "checkpoint is sound. NumPy's default, float64, is the usual cause.",
     remedy="Convert the input, or cast the checkpoint to the input's dtype. `run` converts it and says so. "
     "The unsafe fix puts a Cast after the input.",
     stock=(UNIFORM_TYPE, INCOMPATIBLE, CONCAT_TYPE),
@@ -21,7 +21,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     for row in facts.mismatches("input"):
         headline = f"The input {row.name} is fed as {row.saved}, but must be {row.required}."
         detail = f"{row.reason} Convert the input, or cast the checkpoint."
-        fix = facts.settling and facts.settling._replace(safe=False)
+        fix = facts.dtype_fix and facts.dtype_fix._replace(safe=False)
         yield RULE.finding(
             [row.name], headline, detail, fix, nodes=[row.node], stock=stock_message(facts, row)
         )

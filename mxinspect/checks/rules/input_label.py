@@ -4,16 +4,16 @@ from functools import partial
 from mxinspect import ops
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Fix, Rule
-from mxinspect.checks.wording import IS_MISSING, agreeing, named
+from mxinspect.checks.wording import IS_MISSING, by_count, named
 from mxinspect.model import edit
 from mxinspect.text import counted
 
 RULE = Rule(
     code="input-label",
     severity="warning",
-    title="A loss head wants a label",
+    title="A loss head needs a label",
     cause="The graph was saved for training, so it ends in a loss such as SoftmaxOutput, whose label is an "
-    "input. `SymbolBlock.imports` takes every variable that it is not told of for a parameter.",
+    "input. `SymbolBlock.imports` takes every variable that is not named as an input for a parameter.",
     remedy="Name the label as an input and feed it zeros. The unsafe fix puts in each loss head's place "
     "what it computes at inference, and drops the outputs that still need a label. The result cannot be "
     "trained.",
@@ -36,5 +36,5 @@ def find(facts: Facts) -> Iterator[Finding]:
         change = partial(edit.with_pruned_graph, graph=graph)
         fix = Fix(f"End the graph in an inference head, which needs no label{also}.", False, change)
     headline = f"{named(names, 'is the label', 'are the labels')} of a loss head, not a missing weight."
-    detail = f"Name {agreeing(names, 'it', 'them')} among the inputs, and feed zeros."
+    detail = f"Name {by_count(names, 'it', 'them')} among the inputs, and feed zeros."
     yield RULE.finding(names, headline, detail, fix, nodes=[label.node for label in labels])

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Rule
-from mxinspect.checks.wording import IS_MISSING, agreeing
+from mxinspect.checks.wording import IS_MISSING, by_count
 from mxinspect.text import listed
 
 RULE = Rule(
@@ -20,6 +20,6 @@ def find(facts: Facts) -> Iterator[Finding]:
     inputs = [fed for fed in facts.inputs if fed.name not in facts.explained]
     if others := [fed for fed in inputs if fed.name != "data"]:
         names = listed([fed.name for fed in inputs], 8)
-        headline = f'The {agreeing(inputs, "input is", "inputs are")} named {names}, not just "data".'
+        headline = f'The {by_count(inputs, "input is", "inputs are")} named {names}, not just "data".'
         detail = "Importing with other names reports a missing parameter."
         yield RULE.finding([fed.name for fed in others], headline, detail, nodes=[fed.node for fed in others])

@@ -23,8 +23,8 @@ RULE = Rule(
 def find(facts: Facts) -> Iterator[Finding]:
     found = [fed for fed in facts.inputs if fed.name in facts.saved]
     if any(fed.name in facts.model.inputs for fed in found):  # the user may feed a real parameter, too
-        unprompted = {fed.name for fed in inference.infer(facts.model._replace(inputs={})).inputs}
-        found = [fed for fed in found if fed.name in unprompted]
+        default_inputs = {fed.name for fed in inference.infer(facts.model._replace(inputs={})).inputs}
+        found = [fed for fed in found if fed.name in default_inputs]
     if found:
         names = [fed.name for fed in found]
         facts.explained.update(names)
@@ -35,4 +35,6 @@ def find(facts: Facts) -> Iterator[Finding]:
         drop = partial(edit.replace_arrays, gone=set(names))
         fix = Fix(f"Drop the saved values of {listed(names)}.", not any(labels), drop)
         nodes = [fed.node for fed in found]
-        yield RULE.finding(names, headline, detail, fix, nodes=nodes, stock=RULE.stock[all(labels)])
+        yield RULE.finding(
+            names, headline, detail, fix, nodes=nodes, stock=RULE.stock[1 if all(labels) else 0]
+        )

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from mxinspect import ops
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Rule
-from mxinspect.checks.wording import SHAPE_INCONSISTENT, agreeing
+from mxinspect.checks.wording import SHAPE_INCONSISTENT, by_count
 from mxinspect.inference.shapes import solve
 from mxinspect.model import Tensor
 from mxinspect.text import listed, shape_text
@@ -48,7 +48,7 @@ def find(facts: Facts) -> Iterator[Finding]:
         stock = RULE.stock[1] if "kernel" in cause else RULE.stock[2] if "axes" in cause else ""
     described = listed(f"{x.name} ({shape_text(fed[x.name])})" for x in inputs)
     headline = (
-        f"The {agreeing(inputs, 'shape of the input', 'shapes of the inputs')} {described} cannot work."
+        f"The {by_count(inputs, 'shape of the input', 'shapes of the inputs')} {described} cannot work."
     )
     nodes = [*(x.node for x in inputs), conflict.node]
     yield RULE.finding(

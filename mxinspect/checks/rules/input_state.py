@@ -3,7 +3,7 @@ from functools import partial
 
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Fix, Rule
-from mxinspect.checks.wording import IS_MISSING, agreeing, named
+from mxinspect.checks.wording import IS_MISSING, by_count, named
 from mxinspect.model import Edge, Node, edit
 from mxinspect.text import listed
 
@@ -36,5 +36,5 @@ def find(facts: Facts) -> Iterator[Finding]:
     change = partial(edit.with_pruned_graph, graph=edit.replace(facts.graph, zeros).graph)
     fix = Fix(f"Build zeros in for {listed(names)}.", False, change) if len(zeros) == len(states) else None
     headline = f"{named(names, 'is', 'are')} the first state of an RNN, not a missing weight."
-    detail = f"Name {agreeing(names, 'it', 'them')} among the inputs, and feed zeros to start a sequence."
+    detail = f"Name {by_count(names, 'it', 'them')} among the inputs, and feed zeros to start a sequence."
     yield RULE.finding(names, headline, detail, fix, nodes=[state.node for state in states])

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from mxinspect import inference
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Fix, Rule
-from mxinspect.checks.wording import agreeing
+from mxinspect.checks.wording import by_count
 from mxinspect.text import counted
 
 RULE = Rule(
@@ -27,7 +27,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     if wrong:
         names, bare = [array.name for array in wrong], any(array.kind is None for array in wrong)
         fault = (
-            agreeing(wrong, "lacks", "lack") if bare else f"{agreeing(wrong, 'has', 'have')} the wrong one of"
+            by_count(wrong, "lacks", "lack") if bare else f"{by_count(wrong, 'has', 'have')} the wrong one of"
         )
         yield RULE.finding(
             names,

@@ -19,17 +19,19 @@ RULE = Rule(
 
 
 def find(facts: Facts) -> Iterator[Finding]:
-    # An array that the user's own input replaces is not spare.
+    # An array that the user's own input replaces is not extra.
     extra = [name for name in facts.extra() if name not in facts.model.inputs]
     if extra:
         count = counted(len(extra), "saved array")
         complete = facts.parameters.keys() <= facts.saved.keys()
-        doubtful = [fed.name for fed in facts.doubtful_inputs()]
-        drop = Fix(f"Drop the {count}.", not doubtful, partial(edit.replace_arrays, gone=set(extra)))
+        possible_parameters = [fed.name for fed in facts.possible_parameters()]
+        drop = Fix(
+            f"Drop the {count}.", not possible_parameters, partial(edit.replace_arrays, gone=set(extra))
+        )
         headline = f"The graph does not read {count}: {listed(x or '(no name)' for x in extra)}."
         detail = (
-            f"Some may hold the values of {listed(doubtful)}, which would then be no input."
-            if doubtful
+            f"Some may hold the values of {listed(possible_parameters)}, which would then be saved, not fed."
+            if possible_parameters
             else ""
         )
         yield RULE.finding(extra, headline, detail, drop if complete else None)

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Rule
-from mxinspect.checks.wording import IS_MISSING, agreeing
+from mxinspect.checks.wording import IS_MISSING, by_count
 from mxinspect.ops import signature_of
 from mxinspect.text import counted, listed
 
@@ -25,20 +25,19 @@ def find(facts: Facts) -> Iterator[Finding]:
             headline = "The params file has none of the graph's parameters: it is another model's."
         detail = f"The graph reads {counted(count, 'parameter')}, and {len(missing):,} "
         detail += (
-            f"{agreeing(missing, 'is', 'are')} missing. No fix can supply {agreeing(missing, 'it', 'them')}."
+            f"{by_count(missing, 'is', 'are')} missing. No fix can supply {by_count(missing, 'it', 'them')}."
         )
         blank = any(name in facts.saved for name in missing)
-        detail += (
-            " An array that is saved before it is initialised has a name and no values." if blank else ""
-        )
-        if unsure := _perhaps_fed(facts, missing):
+        if blank:
+            detail += " An array that is saved before it is initialised has a name and no values."
+        if unsure := _possible_inputs(facts, missing):
             detail += f" If you feed {listed(unsure)}, say so with inputs= or --input."
         stock = RULE.stock[2 if blank else 0]
         yield RULE.finding(missing, headline, detail, nodes=facts.nodes_of(missing), stock=stock)
 
 
-def _perhaps_fed(facts: Facts, missing: list[str]) -> list[str]:
-    """Those that only a name such as `sample_weight` marks as parameters."""
+def _possible_inputs(facts: Facts, missing: list[str]) -> list[str]:
+    """The variables that count as parameters only because of a name such as `sample_weight`."""
     readers = facts.graph.readers()
 
     def is_only_arithmetic(index: int) -> bool:

@@ -14,7 +14,7 @@ RULE = Rule(
     severity="error",
     title="The arrays have no names",
     cause="The file was saved from a list, not a dict, so only their order says what the arrays are.",
-    remedy="The unsafe fix names them in the graph's order, if their number and shapes bear that out.",
+    remedy="The unsafe fix names them in the graph's order, if their number and shapes confirm it.",
     stock=(NOT_A_DICT,),
 )
 
@@ -30,12 +30,14 @@ def find(facts: Facts) -> Iterator[Finding]:
     shapes = [array.shape for array in facts.arrays]
     fitting = [x for x in orders if len(x) == len(shapes) and all(map(fits, shapes, map(wanted.get, x)))]
     if len(fitting) == 1:
-        said = f"Name the arrays in the graph's order: {listed(fitting[0])}."
+        description = f"Name the arrays in the graph's order: {listed(fitting[0])}."
         renames = tuple((f"array {index}", name) for index, name in enumerate(fitting[0]))
-        fix = Fix(said, False, partial(_named, fitting[0]), renames)
+        fix = Fix(description, False, partial(_named, fitting[0]), renames)
     headline = f"The params file is a list of {counted(len(shapes), 'array')} with no names."
     detail = (
-        "" if fix else f"No one order of the graph's {counted(len(wanted), 'parameter')} fits their shapes."
+        ""
+        if fix
+        else f"No single order of the graph's {counted(len(wanted), 'parameter')} fits their shapes."
     )
     yield RULE.finding(wanted, headline, detail, fix, nodes=facts.nodes_of(wanted))
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from mxinspect.checks import shared_fixes
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Rule
-from mxinspect.checks.wording import IS_MISSING, agreeing
+from mxinspect.checks.wording import IS_MISSING, by_count
 from mxinspect.text import counted
 
 RULE = Rule(
@@ -19,19 +19,21 @@ RULE = Rule(
 
 
 def find(facts: Facts) -> Iterator[Finding]:
-    doubtful = {fed.name: fed.shape for fed in facts.doubtful_inputs()}
-    missing = [*facts.missing(), *doubtful]
+    possible_parameters = {fed.name: fed.shape for fed in facts.possible_parameters()}
+    missing = [*facts.missing(), *possible_parameters]
     if not missing or not facts.extra():
         return
-    from mxinspect.checks.naming import drift
+    from mxinspect.checks.name_matching import prefixes
 
     wanted = {name: shape for name, shape in facts.wanted_shapes.items() if name not in facts.explained}
     saved = {name: array.shape for name, array in facts.saved.items() if name not in facts.explained}
-    if names := (drift.match(wanted | doubtful, saved) if doubtful else {}) or drift.match(wanted, saved):
+    if names := (
+        prefixes.match(wanted | possible_parameters, saved) if possible_parameters else {}
+    ) or prefixes.match(wanted, saved):
         facts.explained.update(names, names.values())
         old, new = next(iter(names.items()))
         headline = (
-            f"{counted(len(names), 'array')} {agreeing(names, 'has', 'have')} another prefix or number "
+            f"{counted(len(names), 'array')} {by_count(names, 'has', 'have')} another prefix or number "
         )
         headline += f"than in the graph, such as {old} for {new}."
         fix = shared_fixes.renaming(names)

@@ -5,7 +5,7 @@ from mxinspect import ops
 from mxinspect.checks import operator_nodes
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Fix, Rule
-from mxinspect.checks.naming import gates
+from mxinspect.checks.name_matching import rnn_weights
 from mxinspect.checks.wording import IS_MISSING
 from mxinspect.model import edit
 from mxinspect.text import counted, listed
@@ -33,19 +33,23 @@ def find(facts: Facts) -> Iterator[Finding]:
         if len(node_id) == 1 and len(node.inputs) > 1
     }
     joins = (
-        gates.fused_from_parts(name, fused[name], extra)
+        rnn_weights.fused_from_parts(name, fused[name], extra)
         if name in fused
-        else gates.matrix_from_gates(name, extra)
+        else rnn_weights.matrix_from_gates(name, extra)
         for name in missing
     )
     wanted = {name: facts.wanted_shapes[name] for name in missing}
-    cuts = (gates.matrices_from_fused(x, wanted) for name, x in extra.items() if name.endswith(gates.FUSED))
+    cuts = (
+        rnn_weights.matrices_from_fused(x, wanted)
+        for name, x in extra.items()
+        if name.endswith(rnn_weights.FUSED)
+    )
     for verb, safe, regroupings in (("Join", True, joins), ("Cut", False, cuts)):
         if found := [regrouping for regrouping in regroupings if regrouping]:
             yield _finding(facts, verb, safe, found)
 
 
-def _finding(facts: Facts, verb: str, safe: bool, found: list[gates.Regrouping]) -> Finding:
+def _finding(facts: Facts, verb: str, safe: bool, found: list[rnn_weights.Regrouping]) -> Finding:
     used = [array.name for regrouping in found for array in regrouping.used]
     made = [array for regrouping in found for array in regrouping.made]
     names = [array.name for array in made]

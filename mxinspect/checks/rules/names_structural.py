@@ -25,7 +25,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     paths = [name for name in extra if "." in name and not facts.saved[name].kind]
     if not missing or not paths or all("." in name for name in missing):
         return
-    from mxinspect.checks.naming import structural
+    from mxinspect.checks.name_matching import structural
 
     headline = (
         f"The arrays are named as save_parameters writes them ({paths[0]}), "
@@ -36,10 +36,8 @@ def find(facts: Facts) -> Iterator[Finding]:
     try:
         names = structural.match(facts.graph, wanted, saved, [fed.name for fed in facts.inputs])
     except CannotRepair as refusal:
-        fix, detail = (
-            None,
-            f"They cannot be matched: {refusal}. Load them into their Python class and export that.",
-        )
+        fix = None
+        detail = f"They cannot be matched: {refusal}. Load them into their Python class and export that."
     else:
         fix, detail = shared_fixes.renaming(names), ""
         extra = list(names)

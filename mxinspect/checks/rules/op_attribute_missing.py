@@ -20,17 +20,17 @@ RULE = Rule(
 
 def find(facts: Facts) -> Iterator[Finding]:
     if found := operator_nodes.refusals(facts, "missing"):
-        mended: dict[NodeId, Node] = {}
+        fixed: dict[NodeId, Node] = {}
         changes = []
         for node_id, node, error in found:
-            if value := _evident(facts, node_id, node).get(error.key):
-                mended[node_id] = mended.get(node_id, node).with_attrs(**{error.key: str(value)})
+            if value := _deducible_attributes(facts, node_id, node).get(error.key):
+                fixed[node_id] = fixed.get(node_id, node).with_attrs(**{error.key: str(value)})
                 changes.append(f"set {error.key} of {node.name} to {value}")
-        fix = operator_nodes.replacing(mended, changes)
+        fix = operator_nodes.replacing(fixed, changes)
         yield operator_nodes.refusal_finding(RULE, facts, found, fix, RULE.stock[0])
 
 
-def _evident(facts: Facts, node_id: NodeId, node: Node) -> dict[str, object]:
+def _deducible_attributes(facts: Facts, node_id: NodeId, node: Node) -> dict[str, object]:
     signature = ops.signature_of(node)
     if signature and signature.counted_by:
         return {signature.counted_by: len(node.inputs)}

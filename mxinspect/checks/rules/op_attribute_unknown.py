@@ -20,22 +20,22 @@ RULE = Rule(
 
 def find(facts: Facts) -> Iterator[Finding]:
     if found := operator_nodes.refusals(facts, "unknown"):
-        mended: dict[NodeId, Node] = {}
+        fixed: dict[NodeId, Node] = {}
         changes = []
         for node_id, node, error in found:
-            node = mended.get(node_id, node)
-            meant = _meant(node, error.key)
-            attrs = {meant if key == error.key else key: text for key, text in node.attrs.items()}
-            mended[node_id] = node._replace(
+            node = fixed.get(node_id, node)
+            intended = _intended_name(node, error.key)
+            attrs = {intended if key == error.key else key: text for key, text in node.attrs.items()}
+            fixed[node_id] = node._replace(
                 attrs={key: text for key, text in attrs.items() if key is not None}
             )
-            changes.append(f"rename {error.key} to {meant}" if meant else f"drop {error.key}")
+            changes.append(f"rename {error.key} to {intended}" if intended else f"drop {error.key}")
         safe = all(refusal.error.key.endswith(ops.HINTS) for refusal in found)
-        fix = operator_nodes.replacing(mended, changes, safe)
+        fix = operator_nodes.replacing(fixed, changes, safe)
         yield operator_nodes.refusal_finding(RULE, facts, found, fix, RULE.stock[0])
 
 
-def _meant(node: Node, key: str) -> str | None:
+def _intended_name(node: Node, key: str) -> str | None:
     from difflib import get_close_matches
 
     if key.endswith(ops.HINTS):

@@ -26,22 +26,22 @@ RULE = Rule(
 )
 
 _MESSAGES = dict(zip(("format", "choice", "minimum", "range", "rank", "kernel"), RULE.stock, strict=True))
-_MESSAGES["other"] = ""  # each operator has words of its own
+_MESSAGES["other"] = ""  # each operator has its own message
 
 
 def find(facts: Facts) -> Iterator[Finding]:
     if found := operator_nodes.refusals(facts, *_MESSAGES):
-        mended: dict[NodeId, Node] = {}
+        fixed: dict[NodeId, Node] = {}
         changes = []
         for node_id, node, error in found:
-            if (text := _respelled(node, error.key)) is not None:
-                mended[node_id] = mended.get(node_id, node).with_attrs(**{error.key: text})
+            if (text := _valid_spelling(node, error.key)) is not None:
+                fixed[node_id] = fixed.get(node_id, node).with_attrs(**{error.key: text})
                 changes.append(f"write {error.key}={text} for {error.value}")
-        fix = operator_nodes.replacing(mended, changes)
+        fix = operator_nodes.replacing(fixed, changes)
         yield operator_nodes.refusal_finding(RULE, facts, found, fix, _MESSAGES[found[0].error.fault])
 
 
-def _respelled(node: Node, key: str) -> str | None:
+def _valid_spelling(node: Node, key: str) -> str | None:
     text = node.attrs.get(key, "").strip().strip("'\"")
     whole = re.sub(r"(?<=[0-9])(\.0*|L)(?![0-9eE])", "", text)
     for spelling in (text, text.lower(), text.upper(), whole, f"({whole})") if text else ():

@@ -26,7 +26,9 @@ def find(facts: Facts) -> Iterator[Finding]:
         kinds = list(dict.fromkeys(node.op for node in found.values()))
         headline = f"MXNet's CPU build cannot load this: only a GPU build has {listed(kinds)}."
         fix = operator_nodes.renaming(found, _portable_name, safe=True)
-        yield RULE.finding(names, headline, f"That stops {listed(names)}.", fix, nodes=found, about=kinds[0])
+        yield RULE.finding(
+            names, headline, f"This affects {listed(names)}.", fix, nodes=found, about=kinds[0]
+        )
 
 
 def _portable_name(node: Node) -> str | None:

@@ -4,7 +4,7 @@ from mxinspect import ops
 from mxinspect.checks import operator_nodes
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Rule
-from mxinspect.checks.wording import agreeing
+from mxinspect.checks.wording import by_count
 from mxinspect.text import counted
 
 RULE = Rule(
@@ -21,6 +21,6 @@ RULE = Rule(
 
 def find(facts: Facts) -> Iterator[Finding]:
     if found := operator_nodes.having(facts, ops.FUSED):
-        headline = f"{counted(len(found), 'node')} {agreeing(found, 'is', 'are')} fused for oneDNN on a CPU."
+        headline = f"{counted(len(found), 'node')} {by_count(found, 'is', 'are')} fused for oneDNN on a CPU."
         detail = "`cast --dequantize` gives the plain operators back."
         yield RULE.finding([node.name for node in found.values()], headline, detail, nodes=found)

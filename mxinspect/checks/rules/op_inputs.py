@@ -15,8 +15,8 @@ RULE = Rule(
     cause="The inputs do not go with the attributes, as when a layer has a bias and `no_bias=True`. The "
     "JSON was edited by hand, or written by a converter or a fork of MXNet. It loads, and fails once it is "
     "bound.",
-    remedy="The unsafe fix believes the inputs, where changing one attribute is enough. It gives a loss "
-    "head the label that it lacks.",
+    remedy="The unsafe fix changes an attribute to fit the inputs, where one change is enough. It gives "
+    "a loss head the label that it lacks.",
     stock=("Check failed: …size() == ",),
     stock_note="Under Gluon it may instead die of a segmentation fault.",
 )
@@ -27,22 +27,24 @@ def find(facts: Facts) -> Iterator[Finding]:
     wrong = {
         node_id: facts.graph.at(node_id) for node_id, signature in signatures.items() if not _fits(signature)
     }
-    # A refused attribute leaves it open how many inputs were meant.
+    # A refused attribute leaves it open how many inputs it should have.
     wrong = {node_id: node for node_id, node in wrong.items() if not ops.bad_attributes(node)}
     if found := operator_nodes.in_use(facts.graph, wrong):
         operator_nodes.explain_inputs(facts, found)
         first, *others = found
-        headline = _said(found[first], signatures[first])
+        headline = _headline(found[first], signatures[first])
         detail = f"The number is also wrong at {listed([found[at].name for at in others])}." if others else ""
         names = [node.name for node in found.values()]
-        yield RULE.finding(names, headline, detail, _believing(found) or _labelling(found), nodes=found)
+        yield RULE.finding(
+            names, headline, detail, _fix_from_inputs(found) or _fix_with_labels(found), nodes=found
+        )
 
 
 def _fits(signature: ops.Signature | None) -> bool:
     return not (signature and signature.is_miscounted)
 
 
-def _said(node: Node, signature: ops.Signature) -> str:
+def _headline(node: Node, signature: ops.Signature) -> str:
     has = f"{node.op} {node.name} has {counted(len(node.inputs), 'input')}"
     if key := signature.counted_by:
         return f"{has}, but {key}={ops.OPERATORS[node.op].value(node, key)}."
@@ -50,8 +52,8 @@ def _said(node: Node, signature: ops.Signature) -> str:
     return f"{has}, but takes {len(names)}" + (f": {listed(names, 9)}." if names else ".")
 
 
-def _believing(found: operator_nodes.Nodes) -> Fix | None:
-    mended, changes = {}, []
+def _fix_from_inputs(found: operator_nodes.Nodes) -> Fix | None:
+    fixed, changes = {}, []
     for node_id, node in found.items():
         operator, signature = ops.OPERATORS[node.op], ops.signature_of(node)
         flags = [key for key, attribute in operator.attributes.items() if attribute.kind == "bool"]
@@ -63,12 +65,12 @@ def _believing(found: operator_nodes.Nodes) -> Fix | None:
         ]
         if len(fitting) == 1:
             (key,) = fitting
-            mended[node_id] = node.with_attrs(**{key: trials[key]})
+            fixed[node_id] = node.with_attrs(**{key: trials[key]})
             changes.append(f"set {key} of {node.name} to {trials[key]}")
-    return operator_nodes.replacing(mended, changes)
+    return operator_nodes.replacing(fixed, changes)
 
 
-def _labelling(found: operator_nodes.Nodes) -> Fix | None:
+def _fix_with_labels(found: operator_nodes.Nodes) -> Fix | None:
     heads = {
         node_id: node.name
         for node_id, node in found.items()

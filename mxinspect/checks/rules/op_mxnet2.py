@@ -26,7 +26,7 @@ def find(facts: Facts) -> Iterator[Finding]:
         new = list(dict.fromkeys(node.op for node in found.values()))
         headline = f"{named(new, 'is an operator', 'are operators')} of MXNet 2.0, which 1.9.1 cannot load."
         fix = operator_nodes.renaming(found, _earlier_name)
-        yield RULE.finding(names, headline, f"That stops {listed(names)}.", fix, nodes=found, about=new[0])
+        yield RULE.finding(names, headline, f"This affects {listed(names)}.", fix, nodes=found, about=new[0])
 
 
 def _earlier_name(node: Node) -> str | None:

@@ -34,14 +34,14 @@ def find(facts: Facts) -> Iterator[Finding]:
         elif dtype and ops.cpu_lacks(node, dtype):
             lacking[dtype][node_id] = node
     for dtype, found in lacking.items():
-        names, kinds = (
-            [node.name for node in found.values()],
-            dict.fromkeys(node.op for node in found.values()),
-        )
+        names = [node.name for node in found.values()]
+        kinds = dict.fromkeys(node.op for node in found.values())
         headline = f"Stock MXNet cannot run this on a CPU: it has no {dtype} kernel for {listed(kinds)}."
-        signed = "It takes uint8 data there. `cast --dequantize` gives a float graph that runs."
-        advice = signed if dtype == "int8" else "Use a GPU, or cast to float32."
+        int8_advice = "It takes uint8 data there. `cast --dequantize` gives a float graph that runs."
+        advice = int8_advice if dtype == "int8" else "Use a GPU, or cast to float32."
         first = next(iter(found.values()))
         multiplies = dtype == "float16" and ops.has(first, ops.CONVOLUTION, ops.DECONVOLUTION, ops.DENSE)
         stock = RULE.stock[1] if dtype == "int8" else RULE.stock[0] if multiplies else ""
-        yield RULE.finding(names, headline, f"That stops {listed(names)}. {advice}", nodes=found, stock=stock)
+        yield RULE.finding(
+            names, headline, f"This affects {listed(names)}. {advice}", nodes=found, stock=stock
+        )

@@ -11,8 +11,9 @@ RULE = Rule(
     code="op-shapes",
     severity="error",
     title="An operator cannot work, whatever is fed",
-    cause="An attribute such as `axis` or `shape` does not go with the tensor that the node gets, a stride "
-    "is 0, or two branches meet in shapes that differ. The graph loads. No saved array is at fault.",
+    cause="An attribute such as `axis` or `shape` does not fit the tensor that the node gets, or has a value "
+    "that the kernel refuses, such as a stride of 0. Or two branches meet in shapes that differ. "
+    "The graph loads, and no saved array is at fault.",
     remedy="Correct the node, or one before it, in the symbol file.",
     stock=("Error in operator {name}",),
 )
@@ -24,16 +25,16 @@ def find(facts: Facts) -> Iterator[Finding]:
         yield operator_nodes.refusal_finding(RULE, facts, refused, None, stock)
     if not facts.shapes.conflicts:
         return
-    # What follows an array or a node that is already blamed is no further cause.
-    doubted: set[int] = set()
+    # What follows an array or a node that is already blamed is only a consequence.
+    downstream: set[int] = set()
     for index, node in enumerate(facts.graph.nodes):
         if (
             node.name in facts.explained
-            or any(edge.node in doubted for edge in node.inputs)
+            or any(edge.node in downstream for edge in node.inputs)
             or _is_miscounted(node)
         ):
-            doubted.add(index)
-    if found := [conflict for conflict in facts.shapes.conflicts if conflict.node[0] not in doubted]:
+            downstream.add(index)
+    if found := [conflict for conflict in facts.shapes.conflicts if conflict.node[0] not in downstream]:
         nodes = [facts.graph.at(conflict.node) for conflict in found]
         headline = f"Whatever is fed, {nodes[0].op} {nodes[0].name} {found[0].reason}."
         detail = f"Shapes also conflict at {listed(node.name for node in nodes[1:])}." if nodes[1:] else ""

@@ -35,7 +35,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     clauses = [_clause(facts, conflict, arrays) for conflict, arrays in at_fault if arrays]
     more = f", and {len(clauses) - 4:,} more" if len(clauses) > 4 else ""
     headline = f"{named(names, 'does not have the shape', 'do not have the shapes')} that the graph needs."
-    fix = _resized(facts) or _reshaped(facts)
+    fix = _fix_attributes(facts) or _fix_arrays(facts)
     facts.explained.update(names)
     stock = SHAPE_INCONSISTENT if conflicts[0].position else ""
     yield RULE.finding(
@@ -89,7 +89,7 @@ def _clause(facts: Facts, conflict: Conflict, arrays: list[str]) -> str:
     return f"{arrays[0]} is saved as {saved}, but {node.op} {node.name} {needs}"
 
 
-def _fix_if_sound(facts: Facts, description: str, model: Model) -> Fix | None:
+def _fix_if_consistent(facts: Facts, description: str, model: Model) -> Fix | None:
     after = Facts(model)
     if after.shapes.conflicts:
         return None
@@ -98,8 +98,8 @@ def _fix_if_sound(facts: Facts, description: str, model: Model) -> Fix | None:
     return Fix(description, False, lambda _: shared_fixes.with_declared_shapes(model, stale))
 
 
-def _resized(facts: Facts) -> Fix | None:
-    """Believe the arrays."""
+def _fix_attributes(facts: Facts) -> Fix | None:
+    """Take the sizes from the arrays."""
     resized: dict[NodeId, Node] = {}
     changes = []
     for index, node in enumerate(facts.graph.nodes):
@@ -116,11 +116,15 @@ def _resized(facts: Facts) -> Fix | None:
             resized[index,] = node.with_attrs(**{key: str(size) for key, size in sizes.items()})
         changes += [f"{key} of {node.name} to {size}" for key, size in sizes.items()]
     model = facts.model._replace(graph=edit.replace(facts.graph, resized).graph)
-    return _fix_if_sound(facts, f"Believe the arrays: set {listed(changes)}.", model) if changes else None
+    return (
+        _fix_if_consistent(facts, f"Make the graph fit the arrays: set {listed(changes)}.", model)
+        if changes
+        else None
+    )
 
 
-def _reshaped(facts: Facts) -> Fix | None:
-    """Believe the graph, where the arrays hold the right number of values."""
+def _fix_arrays(facts: Facts) -> Fix | None:
+    """Reshape or transpose the arrays, where they hold the right number of values."""
     changed, changes = {}, []
     for name, wanted in facts.wanted_shapes.items():
         array = facts.saved.get(name)
@@ -134,7 +138,11 @@ def _reshaped(facts: Facts) -> Fix | None:
             changed[name] = array._replace(shape=array.shape[::-1], source=_Transposed(array))
             changes.append(f"transpose {name}")
     model = edit.with_arrays(facts.model, lambda array: changed.get(array.name, array))
-    return _fix_if_sound(facts, f"Believe the graph: {listed(changes)}.", model) if changes else None
+    return (
+        _fix_if_consistent(facts, f"Make the arrays fit the graph: {listed(changes)}.", model)
+        if changes
+        else None
+    )
 
 
 class _Transposed:

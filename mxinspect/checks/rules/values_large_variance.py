@@ -13,7 +13,7 @@ RULE = Rule(
     title="A variance is too large for the float16 BatchNorm kernel",
     cause="The variance is rightly kept in float32, but it is above 65504 and the data is float16.",
     remedy="Cast to float32 to run it with stock MXNet on a CPU. The forward test emulates BatchNorm.",
-    stock_note="MXNet's CPU kernel treats the variance as inf, and in silence ignores the data of that "
+    stock_note="MXNet's CPU kernel treats the variance as inf, and silently ignores the data of that "
     "channel.",
     reads_values=True,
 )

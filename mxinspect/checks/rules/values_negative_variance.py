@@ -10,10 +10,10 @@ RULE = Rule(
     code="values-negative-variance",
     severity="error",
     title="A BatchNorm's variance is negative",
-    cause="No training gives a negative variance. A converter swapped it with the mean, or the file is "
+    cause="Training never gives a negative variance. A converter swapped it with the mean, or the file is "
     "damaged.",
     remedy="Go back to the source of the file. Where no variance is below `-eps`, it is only a warning.",
-    stock_note="MXNet loads the file in silence, and the square root gives NaN.",
+    stock_note="MXNet loads the file without a warning, and the square root gives NaN.",
     reads_values=True,
 )
 

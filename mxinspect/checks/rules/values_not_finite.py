@@ -13,18 +13,18 @@ RULE = Rule(
     severity="error",
     title="Arrays hold NaN or inf",
     cause="Training diverged, or a cast to float16 met a value above 65504. It is only a warning in an "
-    "array that the graph does not read, and for -inf in a constant that is no layer's weight, as in a "
+    "array that the graph does not read, and for -inf in a constant that is not a layer's weight, as in a "
     "mask.",
     remedy="Go back to an earlier epoch, or to the file from before the cast. The values cannot be "
     "recovered.",
-    stock_note="MXNet loads the file in silence, and the outputs are NaN or wrong.",
+    stock_note="MXNet loads the file without a warning, and the outputs are NaN or wrong.",
     reads_values=True,
 )
 
 
 def find(facts: Facts) -> Iterator[Finding]:
-    spoilt = _scan(facts)
-    if not spoilt:
+    bad_arrays = _scan(facts)
+    if not bad_arrays:
         return
     weights = _weights(facts)
 
@@ -35,7 +35,7 @@ def find(facts: Facts) -> Iterator[Finding]:
         return unread or (counts.keys() == {"-inf"} and array.name not in weights)
 
     for severity, harmless in (("error", False), ("warning", True)):
-        found = [(array, counts) for array, counts in spoilt if is_harmless(array, counts) == harmless]
+        found = [(array, counts) for array, counts in bad_arrays if is_harmless(array, counts) == harmless]
         if not found:
             continue
         names = [array.name or "(no name)" for array, _ in found]
@@ -58,16 +58,16 @@ def _scan(facts: Facts) -> list[tuple[Array, Counter[str]]]:
         for index in array.sparse.indices if array.sparse else ():
             deque(index.chunks(), maxlen=0)  # the reader raises on indices that are out of range
     floats = [array for array in facts.arrays if array.dtype in dtypes.FLOATS]
-    total, done, spoilt = sum(array.size for array in floats) or 1, 0, []
+    total, done, bad_arrays = sum(array.size for array in floats) or 1, 0, []
     for array in floats:
-        is_clear = True
+        is_finite = True
         for tops in top_bytes(array):
             facts.progress.report("Looking for NaN and inf", done / total)
-            is_clear = is_clear and surely_finite(tops, array.dtype)
+            is_finite = is_finite and surely_finite(tops, array.dtype)
             done += len(tops)
-        if not is_clear and (counts := _counted(array, facts)):
-            spoilt.append((array, counts))
-    return spoilt
+        if not is_finite and (counts := _counted(array, facts)):
+            bad_arrays.append((array, counts))
+    return bad_arrays
 
 
 def _counted(array: Array, facts: Facts) -> Counter[str]:

@@ -1,1 +1,1 @@
-"""Dtype inference: it ties tensors into groups, lets the evidence vote, and blames what loses."""
+"""Dtype inference. Tensors that share a dtype form a group, whose evidence votes on that dtype."""

@@ -1,7 +1,7 @@
 """Tensors that must share a dtype form a group, and the evidence in a group votes on which.
 
 MXNet pushes the first dtype that it meets through the graph, so one odd array makes all the others look
-wrong. A vote blames the odd one.
+wrong. A vote singles out the odd one.
 """
 
 from __future__ import annotations
@@ -29,12 +29,12 @@ KINDS = (FIXED, CAST, SAVED, CONSTANT, LIMIT, HINT, DECLARED, GIVEN, DEFAULT)
 
 class Evidence(NamedTuple):
     kind: str
-    dtypes: tuple[str, ...]  # it is content with any of these, and proposes the first
+    dtypes: tuple[str, ...]  # it allows any of these, and proposes the first
     tensor: Tensor
     node: NodeId  # the node that it comes from
 
 
-_BALLOT = itemgetter(0, 1)  # of evidence, its kind and its dtypes
+_VOTE = itemgetter(0, 1)  # of evidence, its kind and its dtypes
 
 
 class TiedTensors:
@@ -44,7 +44,7 @@ class TiedTensors:
     fed = False  # data enters other than through a Cast
     opaque = False  # an unknown operator writes to it
     _counted = 0
-    _elected: tuple[int, bool, str] = (0, False, "")  # how much evidence and what `fed` gave which winner
+    _cached_winner: tuple[int, bool, str] = (0, False, "")  # (evidence count, `fed`, winner)
 
     def __init__(self, tensor: Tensor) -> None:
         self.members = [tensor]
@@ -61,11 +61,11 @@ class TiedTensors:
 
     @property
     def votes(self) -> Counter[tuple[str, tuple[str, ...]]]:
-        """How much evidence there is of each kind and dtypes. Most groups are absorbed before anyone asks."""
+        """How much evidence there is of each kind and dtypes. Lazy, as most groups get merged."""
         if not self._counted:
             self._votes: Counter[tuple[str, tuple[str, ...]]] = Counter()
         if self._counted < len(self.evidence):
-            self._votes.update(map(_BALLOT, self.evidence[self._counted :]))
+            self._votes.update(map(_VOTE, self.evidence[self._counted :]))
             self._counted = len(self.evidence)
         return self._votes
 
@@ -79,11 +79,14 @@ class TiedTensors:
             return self.fixed
         if len(self.evidence) == 1:
             return self.evidence[0].dtypes[0]
-        if self._elected[:2] != (len(self.evidence), self.fed):  # every BatchNorm asks about the same group
+        if self._cached_winner[:2] != (
+            len(self.evidence),
+            self.fed,
+        ):  # every BatchNorm asks about the same group
             proposed = {dtypes[0]: None for _, dtypes in self.votes}
             winner = next(iter(proposed)) if len(proposed) == 1 else max(proposed, key=self._support)
-            self._elected = len(self.evidence), self.fed, winner
-        return self._elected[2]
+            self._cached_winner = len(self.evidence), self.fed, winner
+        return self._cached_winner[2]
 
     def dtype(self) -> str | None:
         return self.winner() or (None if self.opaque else "float32")
@@ -105,7 +108,7 @@ class TiedTensors:
         )
 
     def settled_on(self) -> str | None:
-        """The dtype, if it is beyond a vote: fixed, or made by a Cast and borne out by arrays."""
+        """The dtype, if no vote can change it: it is fixed, or a Cast makes it and arrays confirm it."""
         if self.fixed or not self.has_cast:
             return self.fixed
         winner = self.winner()

@@ -13,14 +13,14 @@ from mxinspect.ops import STATISTIC
 from mxinspect.text import counted
 
 # A tensor's nearest cause, and the first step towards it: a tensor, and the node that ties the two.
-_Way = tuple[Evidence, tuple[Tensor, NodeId] | None]
+_Route = tuple[Evidence, tuple[Tensor, NodeId] | None]
 
 
 class Blame:
     def __init__(self, solver: Solver) -> None:
         self.solver = solver
         self._fed = {index for index, role in solver.roles.items() if role in FED_ROLES}
-        self._ways: dict[TiedTensors, dict[Tensor, _Way]] = {}
+        self._routes: dict[TiedTensors, dict[Tensor, _Route]] = {}
 
     def mismatches(self) -> list[Mismatch]:
         found: dict[tuple[NodeId, int | None], Mismatch] = {}
@@ -148,38 +148,38 @@ class Blame:
             path += self._nearest_cause(data)[1]
         return Why(text, tuple(dict.fromkeys(path)))
 
-    def _nearest(self, tensor: Tensor) -> tuple[Evidence | None, dict[Tensor, _Way]]:
-        """The cause that a mismatch's reason and `why` both cite, and the ways that lead to it."""
+    def _nearest(self, tensor: Tensor) -> tuple[Evidence | None, dict[Tensor, _Route]]:
+        """The cause that a mismatch's reason and `why` both cite, and the routes that lead to it."""
         group, node = self.solver.groups[tensor], self.solver.nodes[tensor.node]
-        if group not in self._ways:
-            self._ways[group] = self._ways_to(self._causes(group))
-        ways = self._ways[group]
-        if tensor not in ways:
-            return None, ways
-        # A sound variable is better explained by the rest of the graph than by its own array.
-        is_sound = node.is_variable and node.declared_dtype in (None, group.dtype())
-        if is_sound and ways[tensor][1] is None and len(causes := self._causes(group)) > 1:
+        if group not in self._routes:
+            self._routes[group] = self._routes_to(self._causes(group))
+        routes = self._routes[group]
+        if tensor not in routes:
+            return None, routes
+        # A consistent variable is better explained by the rest of the graph than by its own array.
+        is_consistent = node.is_variable and node.declared_dtype in (None, group.dtype())
+        if is_consistent and routes[tensor][1] is None and len(causes := self._causes(group)) > 1:
             del causes[tensor]
-            ways = self._ways_to(causes)
-        return ways[tensor][0], ways
+            routes = self._routes_to(causes)
+        return routes[tensor][0], routes
 
-    def _ways_to(self, causes: dict[Tensor, Evidence]) -> dict[Tensor, _Way]:
+    def _routes_to(self, causes: dict[Tensor, Evidence]) -> dict[Tensor, _Route]:
         """One search from all the causes at once, so that many mismatches cost no more than one."""
-        ways: dict[Tensor, _Way] = {tensor: (cause, None) for tensor, cause in causes.items()}
+        routes: dict[Tensor, _Route] = {tensor: (cause, None) for tensor, cause in causes.items()}
         queue = deque(sorted(causes))
         while queue:
             tensor = queue.popleft()
             for neighbour, node_id in self._neighbours[tensor]:
-                if neighbour not in ways:
-                    ways[neighbour] = ways[tensor][0], (tensor, node_id)
+                if neighbour not in routes:
+                    routes[neighbour] = routes[tensor][0], (tensor, node_id)
                     queue.append(neighbour)
-        return ways
+        return routes
 
     def _nearest_cause(self, tensor: Tensor) -> tuple[Evidence | None, list[NodeId]]:
         """With the nodes from the tensor to it."""
-        cause, ways = self._nearest(tensor)
+        cause, routes = self._nearest(tensor)
         path = [tensor.node]
-        while cause and (step := ways[tensor][1]):
+        while cause and (step := routes[tensor][1]):
             tensor = step[0]
             path += [step[1], tensor.node]
         return cause, [*path, cause.node] if cause else path

@@ -3,7 +3,7 @@
 from mxinspect import ops
 from mxinspect.inference.dtypes import groups as kinds
 from mxinspect.inference.dtypes.groups import Groups
-from mxinspect.inference.dtypes.promoting import promoted
+from mxinspect.inference.dtypes.promoted_signature import promoted
 from mxinspect.inference.dtypes.survey import Survey
 from mxinspect.model import Graph, Node, NodeId, Site, Tensor
 from mxinspect.model.dtypes import FLAGS, NARROW
@@ -16,7 +16,7 @@ FED_ROLES = ("data", "label", "state")
 _DATA_FOR_STATISTIC = {"float64": ("float64",), "float32": ("float32", *NARROW)}
 
 # For each of a signature's letters, the first of the node's tensors that has it. The others are tied to that.
-_Leaders = dict[str, Tensor]
+_FirstOfLetter = dict[str, Tensor]
 
 
 def source_of(node_id: NodeId, node: Node, position: int) -> Tensor:
@@ -32,9 +32,8 @@ class Solver:
         self.readers: dict[Tensor, tuple[NodeId, int]] = {}  # the first that cares about its dtype
         self.clashes: list[tuple[NodeId, int, tuple[str, ...]]] = []  # (node, input position, what it takes)
         self._first_named: dict[str, Tensor] = {}
-        self._statistics: list[
-            tuple[Site, int | None, Tensor]
-        ] = []  # with the input's position, if it is one
+        # BatchNorm's arrays and statistics, each with its position if it is an input.
+        self._statistics: list[tuple[Site, int | None, Tensor]] = []
         self._visit_graph(self.graph, ())
         self._settle_statistics()
 
@@ -79,61 +78,61 @@ class Solver:
     def _visit_operator(self, site: Site, signature: Signature) -> None:
         if signature.promotion and site.sources:
             signature = promoted(site.node, signature, [self.groups[source] for source in site.sources])
-        leaders: _Leaders = {}
-        self._visit_inputs(site, signature, leaders)
-        self._visit_outputs(site, signature, leaders)
+        firsts: _FirstOfLetter = {}
+        self._visit_inputs(site, signature, firsts)
+        self._visit_outputs(site, signature, firsts)
         if signature.accepts:
-            for leader in leaders.values():
-                self.groups.note(kinds.LIMIT, signature.accepts, leader, site.id)
-        if signature.default and "T" in leaders:
-            self.groups.note(kinds.DEFAULT, (signature.default,), leaders["T"], site.id)
+            for first_tensor in firsts.values():
+                self.groups.note(kinds.LIMIT, signature.accepts, first_tensor, site.id)
+        if signature.default and "T" in firsts:
+            self.groups.note(kinds.DEFAULT, (signature.default,), firsts["T"], site.id)
         if (
             site.sources
             and signature.inputs[0].is_index
             and signature.inputs[0].type == ANY
-            and "T" in leaders
+            and "T" in firsts
         ):
-            self.groups[leaders["T"]].fed = True  # a look-up turns ids into data
+            self.groups[firsts["T"]].fed = True  # a look-up turns ids into data
 
-    def _visit_inputs(self, site: Site, signature: Signature, leaders: _Leaders) -> None:
+    def _visit_inputs(self, site: Site, signature: Signature, firsts: _FirstOfLetter) -> None:
         node_id, ports = site.id, signature.inputs
         for position, source in enumerate(site.sources):
             kind = ports[position].type
             if kind == ANY:
                 continue
             self.readers.setdefault(source, (node_id, position))
-            if kind in leaders:
-                self._tie_input(leaders[kind], source, node_id, position)
+            if kind in firsts:
+                self._tie_input(firsts[kind], source, node_id, position)
             elif kind == STATISTIC:
                 self._hint(source, site.sources[0], node_id)
                 self._statistics.append((site, position, source))
             elif kind in FLAGS:
                 self._demand(kind, source, node_id, position)
             else:
-                leaders[kind] = source
+                firsts[kind] = source
 
-    def _visit_outputs(self, site: Site, signature: Signature, leaders: _Leaders) -> None:
+    def _visit_outputs(self, site: Site, signature: Signature, firsts: _FirstOfLetter) -> None:
         for number, port in enumerate(signature.outputs):
             output, kind = site.output(number), port.type
-            if kind in leaders:
-                self.groups.tie(leaders[kind], output, site.id)
+            if kind in firsts:
+                self.groups.tie(firsts[kind], output, site.id)
             elif kind == STATISTIC:
                 self._statistics.append((site, None, output))
             elif kind in FLAGS:
                 self.groups.note(_kind_of_evidence(site.node, signature, kind), (kind,), output, site.id)
             elif kind != ANY:
-                leaders[kind] = output
+                firsts[kind] = output
 
-    def _tie_input(self, leader: Tensor, source: Tensor, node_id: NodeId, position: int) -> None:
-        if not self.groups.tie(leader, source, node_id):
-            self.clashes.append((node_id, position, (self.dtype(leader) or "float32",)))
+    def _tie_input(self, first_tensor: Tensor, source: Tensor, node_id: NodeId, position: int) -> None:
+        if not self.groups.tie(first_tensor, source, node_id):
+            self.clashes.append((node_id, position, (self.dtype(first_tensor) or "float32",)))
 
     def _demand(self, dtype: str, source: Tensor, node_id: NodeId, position: int) -> None:
         group = self.groups[source]
         if group.fixed not in (None, dtype):
             self.clashes.append((node_id, position, (dtype,)))
             return
-        # One demanding operator must not condemn every array upstream of it.
+        # One demanding operator must not make every array upstream of it a mismatch.
         is_lone_variable = len(group.members) == 1 and self.nodes[source.node].is_variable
         self.groups.note(kinds.FIXED if is_lone_variable else kinds.LIMIT, (dtype,), source, node_id)
 
@@ -183,7 +182,7 @@ class Solver:
 
 
 def _kind_of_evidence(node: Node, signature: Signature, dtype: str) -> str:
-    """That an output has this dtype: a choice that an attribute made, or all that the operator can give."""
+    """Whether an attribute chose the output's dtype, or the operator can give no other."""
     if not signature.dtype_attr or dtype != node.dtype(signature.dtype_attr, dtype):
         return kinds.FIXED
     return kinds.CAST if ops.has(node, ops.CASTS) else kinds.CONSTANT

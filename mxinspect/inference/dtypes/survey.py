@@ -15,7 +15,7 @@ class Survey(NamedTuple):
     model: Model
     graph: Graph
     signatures: Mapping[NodeId, Signature]
-    unknown: Mapping[NodeId, None]  # the operators that have none, in order
+    unknown: Mapping[NodeId, None]  # the operators that have no signature, in order
     roles: Mapping[int, str]
 
     def names_only_float32(self) -> bool:
@@ -23,9 +23,8 @@ class Survey(NamedTuple):
         declared = {node.declared_dtype for _, node in self.graph.walk() if "__dtype__" in node.attrs}
         saved = {array.dtype for array in self.model.arrays or ()}
         given = {spec.dtype for spec in self.model.inputs.values()}
-        distinct = {
-            id(signature): signature for signature in self.signatures.values()
-        }  # equal nodes share one
+        # Equal nodes share one signature object.
+        distinct = {id(signature): signature for signature in self.signatures.values()}
         return (
             not self.unknown
             and declared | saved | given <= {"float32", None}

@@ -1,4 +1,4 @@
-"""What has been learnt of free sizes from the sizes that must be equal."""
+"""Solves equations between sizes, and keeps the values found for the free ones."""
 
 import math
 
@@ -23,7 +23,7 @@ class Equations:
 
     def is_possible(self, size: object) -> bool:
         if isinstance(size, Formula):
-            return size.is_handy
+            return size.is_small
         return isinstance(size, int) and self.smallest <= size <= LARGEST
 
     def shape(self, shape: Sizes) -> Sizes:
@@ -58,7 +58,7 @@ class Equations:
             return free_size()
 
     def equate(self, a: Size, b: Size) -> bool | None:
-        """Learn that resolved sizes are equal. False if they cannot be, None if that settles nothing."""
+        """Learn that resolved sizes are equal. False if they cannot be, None if that fixes no free size."""
         try:
             return self._equate(a, b)
         except ArithmeticError:
@@ -68,7 +68,7 @@ class Equations:
         alone = [x.alone for x in (a, b) if isinstance(x, Formula) and isinstance(x.alone, Free)]
         if len(alone) == 2 and a is not b:  # by far the commonest case
             newer = max(alone, key=lambda free: free.serial)
-            return self._learn(newer, b if newer is alone[0] else a)
+            return self._assign(newer, b if newer is alone[0] else a)
         gap = a - b
         if isinstance(gap, int):
             return gap == 0
@@ -82,10 +82,10 @@ class Equations:
                 if isinstance(value, int) and not self.is_possible(value):
                     return False
                 if isinstance(value, int) or (value is not None and free not in value.free):
-                    return self._learn(free, value)
+                    return self._assign(free, value)
         return None
 
-    def _learn(self, free: Free, value: Size) -> bool:
+    def _assign(self, free: Free, value: Size) -> bool:
         self.values[free] = value
         self._shapes.clear()
         return True

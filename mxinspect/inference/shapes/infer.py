@@ -1,4 +1,4 @@
-"""The ways in: from a model, or from the shapes of some variables."""
+"""The entry points: infer from a model, or from the shapes of some variables."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -24,7 +24,7 @@ def solve(
 ) -> InferredShapes:
     """All that follows from the `known` shapes of variables, by name. `Solver` explains `assume`.
 
-    `lenient` overlooks the few faults that MXNet runs with, so that they do not stop a forward test.
+    `lenient` allows the few faults that MXNet runs with, so that they do not stop a forward test.
     """
     return Solver(in_numpy_mode(graph, known.values()), assume, lenient).solve(
         graph, graph.visiting_order(), known

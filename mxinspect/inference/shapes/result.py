@@ -57,11 +57,11 @@ class InferredShapes:
     ) -> None:
         self._shapes, self._equations, self._meanings = shapes, equations, meanings
         self.conflicts = conflicts
-        self.conditions = conditions  # what the free sizes must still satisfy, and the node that says so
-        self.calls = calls  # all that each node's rule said
+        self.conditions = conditions  # what the free sizes must still satisfy, and the node that requires it
+        self.calls = calls  # the constraints of each node's rule
         self.batch: Formula | None = None  # the free size of the inputs that is the batch's, if one is
-        # A dense layer tells how many values an image comes to, though not its height and width.
-        self._settled = {
+        # A dense layer tells how many values an image has, though not its height and width.
+        self._fixed_formulas = {
             a: b for relation, a, b, _ in conditions if relation == "equal" and isinstance(b, int)
         }
 
@@ -74,7 +74,9 @@ class InferredShapes:
         if shape is None:
             return None
         shape = self._equations.shape(shape)
-        return tuple(self._settled.get(size, size) for size in shape) if self._settled else shape
+        return (
+            tuple(self._fixed_formulas.get(size, size) for size in shape) if self._fixed_formulas else shape
+        )
 
     def shape(self, edge: Edge) -> PartialShape:
         """The sizes that are plain numbers, of a top-level tensor."""
@@ -89,22 +91,22 @@ class InferredShapes:
     @cached_property
     def known(self) -> dict[Tensor, tuple[int, ...]]:
         """The tensors whose every size is a number."""
-        whole: dict[Tensor, Any] = self.tensors
-        return {tensor: shape for tensor, shape in whole.items() if Formula not in map(type, shape)}
+        tensors: dict[Tensor, Any] = self.tensors
+        return {tensor: shape for tensor, shape in tensors.items() if Formula not in map(type, shape)}
 
     def letters(self, inputs: Iterable[Tensor], *, usual_first: bool = False) -> dict[Free, str]:
         """What each free size of these inputs is for: as an operator says, or else as is usual."""
-        said: dict[Free, str] = {}
+        stated: dict[Free, str] = {}
         for meaning in sorted(self._meanings, key=lambda meaning: meaning.sure == usual_first):
             size = self.size(meaning.size)
             if isinstance(size, Formula) and len(size.free) == 1 and (size.alone or meaning.letter != BATCH):
-                said.setdefault(next(iter(size.free)), meaning.letter)
+                stated.setdefault(next(iter(size.free)), meaning.letter)
         letters: dict[Free, str] = {}
         for shape in (self._equations.shape(self._shapes.get(tensor, ())) for tensor in inputs):
             usual = _USUAL_LETTERS.get(len(shape), "N" + "F" * len(shape))
             for size, letter in zip(shape, usual, strict=False):
                 for free in sorted(size.free, key=lambda x: x.serial) if isinstance(size, Formula) else ():
-                    letters.setdefault(free, said.get(free, letter))
+                    letters.setdefault(free, stated.get(free, letter))
         if BATCH not in letters.values():  # a dense layer hides the shape of its input, but not the batch
-            letters |= {free: BATCH for free, letter in said.items() if letter == BATCH and not letters}
+            letters |= {free: BATCH for free, letter in stated.items() if letter == BATCH and not letters}
         return letters

@@ -1,4 +1,4 @@
-"""One pass over the graph. A node is looked at again only when one of its tensors gains its axes."""
+"""One pass over the graph. A node is visited again only when the rank of one of its tensors becomes known."""
 
 from __future__ import annotations
 
@@ -36,12 +36,12 @@ Slot = tuple[NodeId, int]  # a Tensor, as a plain tuple for speed
 _LAST_ROUNDS = 4
 
 
-class _Outcome(NamedTuple):
-    """What a rule made of one set of shapes."""
+class _RuleResult(NamedTuple):
+    """What a rule gives for one set of input shapes."""
 
     call: Call | None
     outputs: Sequence[tuple[Size | None, ...] | None] = ()
-    objection: str = ""
+    error: str = ""
     waits: bool = False
 
 
@@ -63,7 +63,7 @@ class Solver:
         self.conflicts: list[Conflict] = []
         self.calls: dict[NodeId, Call] = {}
         self.steps: dict[NodeId, _Step] = {}
-        self.outcomes: dict[Any, _Outcome] = {}
+        self.results: dict[Any, _RuleResult] = {}
         self.readers: dict[Slot, list[NodeId]] = {}  # of the tensors that have no axes yet
         self.demanded_ranks: dict[NodeId, dict[int, int]] = {}
         self.queue: deque[NodeId] = deque()
@@ -89,29 +89,29 @@ class Solver:
         )
 
     def _first_pass(self, graph: Graph, order: Sequence[int], known: Mapping[str, PartialShape]) -> None:
-        """A large graph repeats a few nodes. One that is like a settled one has nothing new to say."""
+        """A large graph repeats a few nodes. One that equals a fully solved one reuses its result."""
         patterns = {shape: self._pattern(shape) for shape in set(known.values())}
-        settled: dict[Any, tuple[Call, Any]] = {}
+        solved: dict[Any, tuple[Call, Any]] = {}
         shapes, nodes = self.shapes, graph.nodes
         for index in order:
             node, node_id = nodes[index], (index,)
             if node.is_variable:
                 if (shape := patterns.get(known.get(node.name))) is not None:
-                    shapes[node_id, 0] = _filled(shape)
+                    shapes[node_id, 0] = _with_free_sizes(shape)
                 continue
             inputs = [shapes.get(((source,), output)) for source, output in node.inputs]
             key = node.op, *node.attrs.items(), *inputs
-            if key in settled:
-                self.calls[node_id], outputs = settled[key]
+            if key in solved:
+                self.calls[node_id], outputs = solved[key]
                 for output, shape in enumerate(outputs):
                     shapes[node_id, output] = shape
                 continue
             call, outputs, _, _ = self._add(node_id, node)
-            is_whole = None not in inputs and all(x is not None and None not in x for x in outputs)
-            if call and is_whole and not node.subgraphs and node_id not in self.failed:
-                settled[key] = call, outputs
+            is_complete = None not in inputs and all(x is not None and None not in x for x in outputs)
+            if call and is_complete and not node.subgraphs and node_id not in self.failed:
+                solved[key] = call, outputs
 
-    def _add(self, node_id: NodeId, node: Node) -> _Outcome:
+    def _add(self, node_id: NodeId, node: Node) -> _RuleResult:
         scope, shapes = node_id[:-1], self.shapes
         slots = [((*scope, source), output) for source, output in node.inputs]
         inside = [_inside(x, (*node_id, n), slots) for n, x in enumerate(node.subgraphs)]
@@ -119,20 +119,20 @@ class Solver:
         for slot in slots:
             if slot not in shapes:
                 self.readers.setdefault(slot, []).append(node_id)
-        outcome = self._visit(step)
-        self._drain()
+        result = self._visit(step)
+        self._run_queue()
         for number, subgraph in enumerate(node.subgraphs):
             for index in subgraph.visiting_order():
                 if not subgraph.nodes[index].is_variable:
                     self._add((*node_id, number, index), subgraph.nodes[index])
-        return outcome
+        return result
 
-    def _wake(self, node_id: NodeId) -> None:
+    def _enqueue(self, node_id: NodeId) -> None:
         if node_id not in self.queued and node_id in self.steps and node_id not in self.failed:
             self.queued.add(node_id)
             self.queue.append(node_id)
 
-    def _drain(self) -> None:
+    def _run_queue(self) -> None:
         while self.queue:
             node_id = self.queue.popleft()
             self.queued.discard(node_id)
@@ -144,58 +144,60 @@ class Solver:
             assumptions.clear()
             for slot, (step, position, shape) in batch:
                 if slot not in self.shapes:
-                    self._want(step, position, shape, wake_self=True)
-                    self._drain()
+                    self._want(step, position, shape, revisit=True)
+                    self._run_queue()
 
     def _inputs(self, step: _Step) -> tuple[Shape, ...]:
         return tuple([shape and self.equations.shape(shape) for shape in map(self.shapes.get, step.slots)])
 
-    def _visit(self, step: _Step) -> _Outcome:
+    def _visit(self, step: _Step) -> _RuleResult:
         node, inputs, ranks = step.node, self._inputs(step), self.demanded_ranks.get(step.id)
-        kind = step.id if step.inside else node.op  # a node with subgraphs is like no other
+        kind = step.id if step.inside else node.op  # a node with subgraphs shares its result with none
         key = kind, tuple(node.attrs.items()), inputs, ranks and tuple(ranks.items())
-        outcome = self.outcomes.get(key)
-        if outcome is None:
-            outcome = self.outcomes[key] = self._outcome(step, inputs, dict(ranks or {}))
-        call, outputs, objection, waits = outcome
+        result = self.results.get(key)
+        if result is None:
+            result = self.results[key] = self._apply_rule(step, inputs, dict(ranks or {}))
+        call, outputs, error, waits = result
         if call is None:
-            return outcome
+            return result
         self.calls[step.id] = call
-        doubted: set[Size] = set()
+        disputed: set[Size] = set()
         for position, shape in call.wants:
-            doubted |= self._want(step, position, shape, wake_self=waits or bool(step.inside))
-        if objection and not doubted:
-            self._blame(step, objection.format(*map(shape_text, inputs)))
+            disputed |= self._want(step, position, shape, revisit=waits or bool(step.inside))
+        if error and not disputed:
+            self._blame(step, error.format(*map(shape_text, inputs)))
         for condition in call.conditions:
             if not self._impose(step.id, condition) and step.id not in self.failed:
                 self._blame(step, condition.reason.format(*map(shape_text, inputs)))
-                doubted |= {size for shape in outputs for size in shape or () if size is not None}
+                disputed |= {size for shape in outputs for size in shape or () if size is not None}
         for output, pattern in enumerate(outputs):
             if pattern is not None:
-                self._give(
-                    step, output, tuple(None if x in doubted else x for x in pattern) if doubted else pattern
+                self._set_output(
+                    step,
+                    output,
+                    tuple(None if x in disputed else x for x in pattern) if disputed else pattern,
                 )
-        self._note(step, call)
-        return outcome
+        self._record_hints(step, call)
+        return result
 
-    def _outcome(self, step: _Step, inputs: Sequence[Shape], ranks: Mapping[int, int]) -> _Outcome:
+    def _apply_rule(self, step: _Step, inputs: Sequence[Shape], ranks: Mapping[int, int]) -> _RuleResult:
         node = step.node
         operator = ops.describe(node.op)
         rule = operator.shape if operator else None
         if rule is None:
-            return _Outcome(None)
+            return _RuleResult(None)
         try:
             call = Call(node, ops.attributes(node), inputs, ranks, self.numpy_mode, step.inside, self.lenient)
             outputs = rule(call)
             if any(isinstance(size, int) and size < 0 for shape in outputs for size in shape or ()):
                 raise Impossible("would give an output of a negative size")
-            return _Outcome(call, [self._pattern(shape) for shape in outputs])
+            return _RuleResult(call, [self._pattern(shape) for shape in outputs])
         except Waiting:
-            return _Outcome(call, waits=True)
+            return _RuleResult(call, waits=True)
         except Impossible as impossible:
-            return _Outcome(call, objection=str(impossible))
+            return _RuleResult(call, error=str(impossible))
         except (ops.BadAttribute, ArithmeticError, LookupError, TypeError, ValueError):
-            return _Outcome(None)  # attributes or inputs that make no sense leave the outputs unknown
+            return _RuleResult(None)  # attributes or inputs that make no sense leave the outputs unknown
 
     def _pattern(self, shape: Pattern | None) -> tuple[Size | None, ...] | None:
         """Only NumPy-shape mode has scalars and sizes of 0. Outside it, 0 stands for an unknown size."""
@@ -204,38 +206,38 @@ class Solver:
         sizes = tuple([size if self.equations.is_possible(size) else None for size in shape])
         return sizes or (() if self.numpy_mode else (1,))
 
-    def _give(self, step: _Step, output: int, shape: Pattern) -> None:
+    def _set_output(self, step: _Step, output: int, shape: Pattern) -> None:
         slot = step.id, output
         if slot not in self.shapes:
-            self.shapes[slot] = _filled(shape)
+            self.shapes[slot] = _with_free_sizes(shape)
             for reader in self.readers.pop(slot, ()):
-                self._wake(reader)
+                self._enqueue(reader)
         elif self._unify(step.id, self.shapes[slot], shape) and step.id not in self.failed:
             demanded = shape_text(self.equations.shape(self.shapes[slot]))
             self._blame(step, f"gives {shape_text(shape)} where {demanded} is needed")
 
-    def _want(self, step: _Step, position: int, pattern: Pattern, wake_self: bool) -> set[Size]:
-        """Hold an input to a shape. Returns the sizes that are in dispute."""
+    def _want(self, step: _Step, position: int, pattern: Pattern, revisit: bool) -> set[Size]:
+        """Require an input to have a shape. Returns the sizes that are in dispute."""
         slot, wanted = step.slots[position], self._pattern(pattern)
         if wanted is None:
             return set()
         if slot not in self.shapes:
-            self.shapes[slot] = _filled(wanted)
+            self.shapes[slot] = _with_free_sizes(wanted)
             self.demanded_ranks.setdefault(slot[0], {})[slot[1]] = len(wanted)
-            self._wake(slot[0])
+            self._enqueue(slot[0])
             for reader in self.readers.pop(slot, ()):
-                if wake_self or reader != step.id:
-                    self._wake(reader)
+                if revisit or reader != step.id:
+                    self._enqueue(reader)
             return set()
         disputed = self._unify(step.id, self.shapes[slot], wanted)
         if disputed:
             self.failed.add(step.id)
         if disputed and slot not in self.blamed:  # a weight that many steps share is one cause
             self.blamed.add(slot)
-            self.conflicts.append(self._misfit(step, position, wanted))
+            self.conflicts.append(self._input_conflict(step, position, wanted))
         return disputed
 
-    def _misfit(self, step: _Step, position: int, pattern: Pattern) -> Conflict:
+    def _input_conflict(self, step: _Step, position: int, pattern: Pattern) -> Conflict:
         found = self.equations.shape(self.shapes[step.slots[position]])
         wanted = [size and self.equations.size(size) for size in pattern]
         at = position if position < len(step.node.inputs) else None
@@ -255,7 +257,7 @@ class Solver:
         disputed: set[Size] = set()
         for a, b in zip(self.equations.shape(found), wanted, strict=True):
             if b is not None and a != b:
-                reason = f"needs a size of {a if isinstance(a, int) else b} that {{0}} does not lead to"
+                reason = f"needs a size of {a if isinstance(a, int) else b}, which {{0}} does not give"
                 if not self._impose(node_id, Condition("equal", a, b, reason)):
                     disputed |= {a, b}
         return disputed
@@ -280,7 +282,7 @@ class Solver:
     def _equate(self, node_id: NodeId, condition: Condition) -> bool | None:
         count = len(self.equations.values)
         verdict = self.equations.equate(condition.a, condition.b)
-        if len(self.equations.values) > count:  # a size that was solved for must still be a size
+        if len(self.equations.values) > count:  # the solution must be a valid size
             value = next(reversed(self.equations.values.values()))
             positive = Condition("at least", value, self.equations.smallest, condition.reason)
             if least(value) < self.equations.smallest:
@@ -288,17 +290,17 @@ class Solver:
         return verdict
 
     def _revisit_conditions(self) -> None:
-        guilty: set[Any] = set()  # the free sizes of those that failed: any others with them only follow
+        failed_sizes: set[Any] = set()  # a later failure with one of these is only a consequence
         for _ in range(_LAST_ROUNDS):
             count, earlier, self.conditions = len(self.equations.values), self.conditions, {}
             for condition, node_id in earlier.items():
                 if self._impose(node_id, condition):
                     continue
                 free = {free for x in (condition.a, condition.b) if isinstance(x, Formula) for free in x.free}
-                if not free & guilty and node_id not in self.failed:
+                if not free & failed_sizes and node_id not in self.failed:
                     step = self.steps[node_id]
                     self._blame(step, condition.reason.format(*map(shape_text, self._inputs(step)), "it"))
-                guilty |= free
+                failed_sizes |= free
             if len(self.equations.values) == count:
                 break
 
@@ -306,7 +308,7 @@ class Solver:
         self.failed.add(step.id)
         self.conflicts.append(Conflict(step.id, reason))
 
-    def _note(self, step: _Step, call: Call) -> None:
+    def _record_hints(self, step: _Step, call: Call) -> None:
         for position, axis, letter, sure in call.meanings:
             shape = self.shapes.get((step.id, 0) if position == OUTPUT else step.slots[position], ())
             if axis < len(shape) and isinstance(size := shape[axis], Formula):
@@ -325,7 +327,7 @@ def _inside(subgraph: Graph, scope: NodeId, slots: list[Slot]) -> Inside:
     return Inside(variables, range(len(slots) - len(subgraph.heads), len(slots)))
 
 
-def _filled(shape: Any) -> Sizes:
+def _with_free_sizes(shape: Any) -> Sizes:
     return tuple([free_size() if size is None else size for size in shape]) if None in shape else shape
 
 

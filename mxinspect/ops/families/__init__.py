@@ -1,4 +1,4 @@
-"""The descriptions, by family. Importing a family enters it in the catalogue."""
+"""The descriptions, by family. Importing a family adds it to the catalogue."""
 
 from mxinspect.ops.families import (  # noqa: F401
     arithmetic,

@@ -1,4 +1,4 @@
-"""Operators that make values from nothing."""
+"""Operators that have no inputs."""
 
 from mxinspect.model import Node
 from mxinspect.ops import conflicts
@@ -117,7 +117,7 @@ define(
 )
 
 
-def typed_by_its_readers(node: Node) -> Signature:
+def dtype_from_readers(node: Node) -> Signature:
     """Without the attribute, the output takes whatever dtype its readers need."""
     if node.dtype():
         return ports(node, "-> output:dtype=float32")
@@ -126,7 +126,7 @@ def typed_by_its_readers(node: Node) -> Signature:
 
 define(
     "_zeros_without_dtype",
-    typed_by_its_readers,
+    dtype_from_readers,
     "shape:shape=None ctx:text= dtype:dtype_flag=-1",
     shape=creation.constant,
 )

@@ -15,7 +15,7 @@ define(
     "sort|_npi_sort",
     "data",
     "axis:int?=-1 is_ascend:bool=True",
-    shape=reductions.sort_positions,
+    shape=reductions.sort,
     traits="moves",
     kernels=WIDE_FLOATS,
 )
@@ -66,10 +66,10 @@ define(
     "argmin argmax",
     "data -> #output",
     "axis:int?=None keepdims:bool=False",
-    shape=reductions.position_of_extreme,
+    shape=reductions.arg_reduction,
     traits="axis_was_all ranks",
 )
-define("argmax_channel", "data -> #output", shape=reductions.best_channel, traits="ranks")
+define("argmax_channel", "data -> #output", shape=reductions.argmax_channel, traits="ranks")
 define(
     "_ravel_multi_index|ravel_multi_index",
     "#data -> #output",
@@ -95,7 +95,7 @@ define(
     "argsort|_npi_argsort",
     "data:any -> #output:dtype=float32",
     "axis:int?=-1 is_ascend:bool=True dtype:float16|float32|float64|int32|int64|uint8=float32",
-    shape=reductions.sort_positions,
+    shape=reductions.sort,
     traits="ranks",
     kernels=WIDE_FLOATS,
 )

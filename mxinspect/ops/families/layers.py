@@ -38,8 +38,8 @@ define(
     "data",
     """kernel:shape=() pool_type:avg|max|sum=max global_pool:bool=False pooling_convention:full|valid=valid
     stride:shape=() pad:shape=()""",
-    shape=windows.early_pooling,
-    conflicts=conflicts.early_pooling_window,
+    shape=windows.pooling_v1,
+    conflicts=conflicts.pooling_v1_window,
     traits="pooling",
 )
 define(
@@ -96,7 +96,7 @@ define(
     cudnn_off:bool=False layout:NCDHW|NCHW|NDHWC|NHWC?=None""",
     shape=windows.convolution,
     traits="convolution multiplies_matrices no_cpu_float16 channels_last[layout=NHWC|NDHWC]",
-    conflicts=conflicts.early_convolution_window,
+    conflicts=conflicts.convolution_v1_window,
 )
 define(
     "Deconvolution|_npx_deconvolution",

@@ -45,7 +45,7 @@ define(
     mean:statistic[output_mean_var] var:statistic[output_mean_var]""",
     """eps:float=0.001 momentum:float=0.9 fix_gamma:bool=True use_global_stats:bool=False
     output_mean_var:bool=False""",
-    shape=layers.early_batch_norm,
+    shape=layers.batch_norm_v1,
     traits="batch_norm",
     kernels=FLOAT32,
     initializers={"moving_mean": ZERO, "moving_var": ONE},

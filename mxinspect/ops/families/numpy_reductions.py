@@ -55,7 +55,7 @@ define(
     "_np_cumsum|cumsum",
     reduction,
     "axis:int?=None dtype:signed_dtype?=None",
-    shape=reductions.running_sum,
+    shape=reductions.cumulative_sum,
     conflicts=conflicts.at_least(0, "axis"),
 )
 define(
@@ -83,13 +83,13 @@ define(
 )
 
 
-def spread(node: Node) -> Signature:
+def variance(node: Node) -> Signature:
     return ports(node, "a:any -> output:dtype=float32") if node.dtype() else ports(node, "a")
 
 
 define(
     "_npi_var _npi_std",
-    spread,
+    variance,
     "axis:ints?=None dtype:signed_dtype?=None ddof:int=0 keepdims:bool=False",
     shape=reductions.numpy_reduction,
     traits="squares_inside numpy_mode",

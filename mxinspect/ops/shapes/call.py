@@ -1,7 +1,7 @@
-"""What a shape rule is handed, and what it may say besides its outputs' shapes.
+"""The argument of a shape rule: the inputs' shapes, and the methods with which it states constraints.
 
-A rule only reads forwards. It states what must be equal, and the solver works the sizes out in whichever
-direction they follow. It depends on nothing but its call, so one result serves all nodes that are alike.
+A rule is written forwards, from inputs to outputs, and the solver propagates its constraints in both
+directions. A rule depends on nothing but its call, so equal nodes share one result.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from mxinspect.ops.shapes.sizes import Shape, Size, Sizes, exact_quotient, least
 Pattern = Sequence[Size | None]  # a shape with None for each size of which the rule says nothing
 Outputs = Sequence[Pattern | None]
 Rule = Callable[["Call"], Outputs]
+# "stretches" means that the two sizes broadcast: they are equal, or one of them is 1.
 Relation = Literal["equal", "at least", "multiple", "stretches"]
 
 # What an axis is for. The letters name the free sizes of a graph's inputs.
@@ -31,7 +32,7 @@ class Impossible(Exception):
 
 
 class Waiting(Exception):
-    """The rule can say no more until it knows how many axes an input has."""
+    """The rule cannot go on until it knows how many axes an input has."""
 
 
 class Condition(NamedTuple):
@@ -58,7 +59,7 @@ class Condition(NamedTuple):
 
 
 class Use(NamedTuple):
-    """What an operator takes an input's values for."""
+    """What an input's values mean to an operator."""
 
     kind: Literal["ids", "length", "image size", "regions"]
     limit: Size | None = None  # how many ids there are, or the full length
@@ -86,7 +87,7 @@ class Call:
         self.node, self.count = node, len(node.inputs)
         self.output_ranks = output_ranks  # what readers have demanded already
         self.inside = inside
-        self.lenient = lenient  # overlook the faults that MXNet overlooks too, and runs with
+        self.lenient = lenient  # allow the faults that MXNet does not check for, and runs with
         self.wants: list[tuple[int, tuple[Size | None, ...]]] = []
         self.suggestions: list[tuple[int, tuple[Size | None, ...]]] = []
         self.likely_ranks: list[tuple[int, int]] = []
@@ -151,7 +152,7 @@ class Call:
             self.wants.append((position, tuple(shape)))
 
     def suggest(self, position: int, shape: Pattern) -> None:
-        """An input may have several shapes, and MXNet gives it this one when it is not told."""
+        """An input may have several shapes, and MXNet gives it this one when it is not given one."""
         if position < len(self.shapes) and self.shapes[position] is None:
             self.suggestions.append((position, tuple(shape)))
 
@@ -164,7 +165,7 @@ class Call:
             self.conditions.append(condition)
 
     def equal(self, a: Sizes, b: Sizes, reason: str) -> Sizes:
-        """All that is known of two runs of sizes that must be equal."""
+        """Require two sequences of sizes to be equal, and return what is known of them."""
         if len(a) != len(b):
             raise Impossible(reason)
         for x, y in zip(a, b, strict=True):
@@ -172,7 +173,7 @@ class Call:
         return tuple(y if isinstance(y, int) else x for x, y in zip(a, b, strict=True))
 
     def should_equal(self, a: Sizes, b: Sizes, reason: str) -> Sizes:
-        """As `equal`, where MXNet does not check."""
+        """As `equal`, for a limit that MXNet does not check. A lenient call lets it pass."""
         try:
             return self.equal(a, b, reason)
         except Impossible:
@@ -181,6 +182,7 @@ class Call:
             raise
 
     def divided(self, size: Size, divisor: Size, reason: str) -> Size:
+        """The quotient, which must be exact."""
         self.require(size, "multiple", divisor, reason)
         return size // divisor
 

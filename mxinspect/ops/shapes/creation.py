@@ -3,11 +3,11 @@
 import math
 
 from mxinspect.ops.shapes.call import Call, Outputs
-from mxinspect.ops.shapes.elementwise import broadcast, stretch
+from mxinspect.ops.shapes.elementwise import broadcast, require_broadcast
 
 
 def constant(call: Call) -> Outputs:
-    """MXNet works out a size of 0 (-1 in NumPy-shape mode) from the tensors that the constant meets."""
+    """MXNet works out a size of 0 (-1 in NumPy-shape mode) from the nodes that read the constant."""
     shape = call.attrs.shape
     return [[None if size == -1 else size for size in shape] if shape or call.numpy_mode else None]
 
@@ -60,7 +60,8 @@ def samples_of_each(call: Call) -> Outputs:
 
 
 def samples_of_classes(call: Call) -> Outputs:
-    return [(*call.sizes()[:-1], *(call.attrs.shape or ())) or (1,)] * (1 + call.attrs.get_prob)
+    shape = (*call.sizes()[:-1], *(call.attrs.shape or ())) or (1,)
+    return [shape, shape] if call.attrs.get_prob else [shape]
 
 
 def numpy_samples(call: Call) -> Outputs:
@@ -69,7 +70,7 @@ def numpy_samples(call: Call) -> Outputs:
         return broadcast(call) if call.count else [()]
     for position, shape in enumerate(call.shapes):
         if shape is not None:
-            stretch(call, shape, size, f"cannot broadcast {{{position}}} to the size {size}")
+            require_broadcast(call, shape, size, f"cannot broadcast {{{position}}} to the size {size}")
     return [size]
 
 

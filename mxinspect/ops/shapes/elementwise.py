@@ -49,7 +49,7 @@ def equal(call: Call) -> Outputs:
     return [shape]
 
 
-def stretch(call: Call, shape: Sizes, target: Sizes, reason: str) -> None:
+def require_broadcast(call: Call, shape: Sizes, target: Sizes, reason: str) -> None:
     """Broadcasting in one direction: each size is the target's, or 1."""
     if len(shape) > len(target):
         raise Impossible(reason)
@@ -110,7 +110,7 @@ def leaky_relu(call: Call) -> Outputs:
     call.suggest(1, data[1:2] or (1,))  # PReLU's slope is broadcast, so it has no one right shape
     if call.count > 1 and (slope := call.shapes[1]) is not None and not _slope_fits(slope, data):
         raise Impossible("cannot broadcast a slope of {1} to {0}")
-    return [data] * (2 if call.attrs.act_type == "rrelu" else 1)
+    return [data, data] if call.attrs.act_type == "rrelu" else [data]
 
 
 def broadcast_to(call: Call) -> Outputs:
@@ -118,7 +118,7 @@ def broadcast_to(call: Call) -> Outputs:
     keep = -1 if call.numpy_mode else 0
     data = call.sizes(rank=len(target))
     return [
-        _stretched_to(call, data, {axis: size for axis, size in enumerate(target) if size not in (0, keep)})
+        _broadcast_axes(call, data, {axis: size for axis, size in enumerate(target) if size not in (0, keep)})
     ]
 
 
@@ -130,7 +130,7 @@ def numpy_broadcast_to(call: Call) -> Outputs:
     if -2 in target[: len(target) - len(data)]:
         raise Impossible("keeps an axis that {0} does not have")
     data = (1,) * (len(target) - len(data)) + data
-    return [_stretched_to(call, data, {axis: size for axis, size in enumerate(target) if size != -2})]
+    return [_broadcast_axes(call, data, {axis: size for axis, size in enumerate(target) if size != -2})]
 
 
 def broadcast_axis(call: Call) -> Outputs:
@@ -145,7 +145,7 @@ def broadcast_axis(call: Call) -> Outputs:
 def broadcast_like(call: Call) -> Outputs:
     if call.attrs.lhs_axes is None or call.attrs.rhs_axes is None:
         data, like = call.alike([0, 1])
-        return [_stretched_to(call, data, dict(enumerate(like)))]
+        return [_broadcast_axes(call, data, dict(enumerate(like)))]
     data, like = call.sizes(extra=0), call.sizes(1)
     shape = list(data)
     for ours, theirs in zip(call.attrs.lhs_axes, call.attrs.rhs_axes, strict=True):
@@ -155,9 +155,9 @@ def broadcast_like(call: Call) -> Outputs:
     return [shape]
 
 
-def _stretched_to(call: Call, data: Sizes, sizes: dict[int, Size]) -> Sizes:
+def _broadcast_axes(call: Call, data: Sizes, sizes: dict[int, Size]) -> Sizes:
     for axis, size in sizes.items():
-        stretch(call, (data[axis],), (size,), f"cannot broadcast axis {axis} of {{0}}")
+        require_broadcast(call, (data[axis],), (size,), f"cannot broadcast axis {axis} of {{0}}")
     return tuple(sizes.get(axis, size) for axis, size in enumerate(data))
 
 

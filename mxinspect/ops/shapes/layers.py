@@ -1,6 +1,6 @@
 """Dense, normalising and recurrent layers, attention, and loss heads."""
 
-from mxinspect.ops.gates import RNN_GATES
+from mxinspect.ops.rnn_gates import RNN_GATES
 from mxinspect.ops.shapes.call import BATCH, FEATURES, OUTPUT, STEPS, Call, Impossible, Outputs, Use, replaced
 from mxinspect.ops.shapes.sizes import Sizes, product
 
@@ -69,7 +69,7 @@ def instance_norm(call: Call) -> Outputs:
     return [call.at_least(3)]
 
 
-def early_batch_norm(call: Call) -> Outputs:
+def batch_norm_v1(call: Call) -> Outputs:
     outputs = batch_norm(call)
     call.ranked((2, 4))
     return outputs
@@ -105,13 +105,14 @@ def rnn(call: Call) -> Outputs:
         raise Impossible("needs 3 axes (steps, batch and features), and gets {0}")
     steps, batch, features = call.sizes(rank=3)
     call.means(0, STEPS + BATCH + FEATURES)
-    cell, layers, directions = attrs.state_size, attrs.num_layers, 1 + attrs.bidirectional
+    cell, layers, directions = attrs.state_size, attrs.num_layers, 2 if attrs.bidirectional else 1
     hidden = attrs.projection_size or cell
     # Each row of each gate reads the layer below and the state, and has two biases.
     columns = features + (layers - 1) * directions * hidden + layers * (hidden + 2)
     projections = layers * cell * (attrs.projection_size or 0)
     weights = directions * (len(RNN_GATES[attrs.mode]) * cell * columns + projections)
-    states = [(layers * directions, batch, size) for size in (hidden, cell)[: 1 + (attrs.mode == "lstm")]]
+    state_sizes = (hidden, cell) if attrs.mode == "lstm" else (hidden,)
+    states = [(layers * directions, batch, size) for size in state_sizes]
     for position, shape in enumerate([(weights,), *states], 1):
         call.want(position, shape)
     if attrs.use_sequence_length:
@@ -137,7 +138,7 @@ def sequence_last(call: Call) -> Outputs:
     return [replaced(_sequences(call, 1), call.attrs.axis)]
 
 
-def _attention_ports(call: Call, position: int, parts: int) -> Sizes:
+def _attention_sizes(call: Call, position: int, parts: int) -> Sizes:
     """The steps, the batch size and the width of one of the projections that an input interleaves."""
     steps, batch, width = call.sizes(position, 3)
     call.means(position, STEPS + BATCH + FEATURES)
@@ -149,27 +150,27 @@ def _attention_ports(call: Call, position: int, parts: int) -> Sizes:
 
 
 def self_attention_scores(call: Call) -> Outputs:
-    steps, batch, width = _attention_ports(call, 0, 3)
+    steps, batch, width = _attention_sizes(call, 0, 3)
     call.multiply_adds = (batch, steps, steps, width)
     return [(batch * call.attrs.heads, steps, steps)]
 
 
 def self_attention_values(call: Call) -> Outputs:
-    steps, batch, width = _attention_ports(call, 0, 3)
+    steps, batch, width = _attention_sizes(call, 0, 3)
     call.want(1, (batch * call.attrs.heads, steps, steps))
     call.multiply_adds = (batch, steps, steps, width)
     return [(steps, batch, width)]
 
 
 def cross_attention_scores(call: Call) -> Outputs:
-    (queries, batch, width), (keys, _, _) = _attention_ports(call, 0, 1), _attention_ports(call, 1, 2)
+    (queries, batch, width), (keys, _, _) = _attention_sizes(call, 0, 1), _attention_sizes(call, 1, 2)
     call.want(1, (None, batch, 2 * width))
     call.multiply_adds = (batch, queries, keys, width)
     return [(batch * call.attrs.heads, queries, keys)]
 
 
 def cross_attention_values(call: Call) -> Outputs:
-    (keys, batch, width), queries = _attention_ports(call, 0, 2), call.sizes(1, 3)[1]
+    (keys, batch, width), queries = _attention_sizes(call, 0, 2), call.sizes(1, 3)[1]
     call.want(1, (batch * call.attrs.heads, None, keys))
     call.multiply_adds = (batch, queries, keys, width)
     return [(queries, batch, width)]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from mxinspect.ops.shapes.call import Call, Impossible, Outputs, replaced
-from mxinspect.ops.shapes.elementwise import broadcast_together, stretch
+from mxinspect.ops.shapes.elementwise import broadcast_together, require_broadcast
 from mxinspect.ops.shapes.sizes import Size, Sizes, product, stretched
 
 _CANNOT_MULTIPLY = "cannot multiply {0} by {1}"
@@ -15,7 +15,7 @@ def _contracted(call: Call, left: Sequence[int], right: Sequence[int]) -> Sizes:
     a, b = call.sizes(0), call.sizes(1)
     left, right = call.distinct_axes(left, len(a)), call.distinct_axes(right, len(b), 1)
     summed = call.equal(tuple(a[axis] for axis in left), tuple(b[axis] for axis in right), _CANNOT_MULTIPLY)
-    kept = [size for shape, gone in ((a, left), (b, right)) for n, size in enumerate(shape) if n not in gone]
+    kept = [size for shape, axes in ((a, left), (b, right)) for n, size in enumerate(shape) if n not in axes]
     call.multiply_adds = (*kept, *summed)
     return tuple(kept)
 
@@ -155,7 +155,7 @@ def singular_values(call: Call) -> Outputs:
 def pseudo_inverse(call: Call) -> Outputs:
     data = call.at_least(2)
     if call.count > 1 and (cutoffs := call.shapes[1]) is not None:
-        stretch(call, cutoffs, data[:-2], "cannot broadcast the cutoffs {1} to the matrices {0}")
+        require_broadcast(call, cutoffs, data[:-2], "cannot broadcast the cutoffs {1} to the matrices {0}")
     return [(*data[:-2], data[-1], data[-2])]
 
 

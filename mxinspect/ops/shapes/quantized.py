@@ -20,7 +20,7 @@ def _with_range(rule: Rule, tensors: int) -> Rule:
     """The ranges follow the first `tensors` inputs, and a bias."""
 
     def quantized(call: Call) -> Outputs:
-        _want_ranges(call, tensors + (not getattr(call.attrs, "no_bias", True)))
+        _want_ranges(call, tensors if getattr(call.attrs, "no_bias", True) else tensors + 1)
         return [rule(call)[0], *([] if getattr(call.attrs, "enable_float_output", False) else RANGE)]
 
     return quantized

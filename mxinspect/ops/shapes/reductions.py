@@ -21,7 +21,7 @@ def _reduced(call: Call, axes: Collection[int] | int | None, exclude: bool = Fal
 
 
 def reduction(call: Call) -> Outputs:
-    """These leave one axis even in NumPy-shape mode."""
+    """Reducing every axis gives the shape (1,), even in NumPy-shape mode."""
     return [_reduced(call, call.attrs.axis or None, getattr(call.attrs, "exclude", False)) or (1,)]
 
 
@@ -35,11 +35,11 @@ def numpy_norm(call: Call) -> Outputs:
     return [_reduced(call, (-2, -1) if is_of_matrices else call.attrs.axis)]
 
 
-def position_of_extreme(call: Call) -> Outputs:
+def arg_reduction(call: Call) -> Outputs:
     return [_reduced(call, call.attrs.axis) or (1,)]
 
 
-def best_channel(call: Call) -> Outputs:
+def argmax_channel(call: Call) -> Outputs:
     data = call.sizes(extra=1)
     return [replaced(data, call.axis(1, len(data)))]
 
@@ -50,9 +50,10 @@ def moments(call: Call) -> Outputs:
 
 def average(call: Call) -> Outputs:
     data, axes = call.sizes(), call.attrs.axis
-    gone = range(len(data)) if axes is None else call.distinct_axes(axes, len(data))
-    shape = [size for axis, size in enumerate(data) if axis not in gone]
-    return [shape, shape if call.attrs.weighted else ()][: 1 + call.attrs.returned]
+    reduced = range(len(data)) if axes is None else call.distinct_axes(axes, len(data))
+    shape = [size for axis, size in enumerate(data) if axis not in reduced]
+    total = shape if call.attrs.weighted else ()
+    return [shape, total] if call.attrs.returned else [shape]
 
 
 def one_value(call: Call) -> Outputs:
@@ -63,7 +64,7 @@ def scalar(call: Call) -> Outputs:
     return [()]
 
 
-def running_sum(call: Call) -> Outputs:
+def cumulative_sum(call: Call) -> Outputs:
     if call.attrs.axis is None:
         return [(product(call.sizes()),)]
     data = call.sizes(extra=0) or (1,)
@@ -71,7 +72,7 @@ def running_sum(call: Call) -> Outputs:
     return [data]
 
 
-def sort_positions(call: Call) -> Outputs:
+def sort(call: Call) -> Outputs:
     return [(product(call.sizes()),)] if call.attrs.axis is None else along_axes(call, [call.attrs.axis])
 
 

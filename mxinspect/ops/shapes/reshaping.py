@@ -15,13 +15,15 @@ def flatten(call: Call) -> Outputs:
     return [(data[0], product(data[1:]))]
 
 
-def _filled(call: Call, data: Sizes, sizes: Sequence[Size | None], codes: Sequence[int]) -> Sizes:
-    """`sizes`, where None stands for what is left. MXNet's inference lets a Reshape lose or gain values."""
+def _with_open_size_inferred(
+    call: Call, data: Sizes, sizes: Sequence[Size | None], codes: Sequence[int]
+) -> Sizes:
+    """`sizes` with its one None filled in. MXNet's inference does not check the number of values."""
     reason = f"cannot give {{0}} the shape {tuple(codes)}"
     if sizes.count(None) > 1:
         raise Impossible(f"leaves more than one size open in {tuple(codes)}")
     have, need = list(data), []
-    for size in sizes:  # what is on both sides cancels, so that a free batch size hides nothing
+    for size in sizes:  # what is on both sides cancels, so that a free batch size does not hide a mismatch
         if size in have and size != 0:
             have.remove(size)
         elif size is not None:
@@ -33,7 +35,7 @@ def _filled(call: Call, data: Sizes, sizes: Sequence[Size | None], codes: Sequen
     return tuple(size for size in sizes if size is not None)
 
 
-def _coded(call: Call, given: Sequence[int], meanings: dict[int, str]) -> Outputs:
+def _reshape_by_codes(call: Call, given: Sequence[int], meanings: dict[int, str]) -> Outputs:
     """A reshape whose special sizes each consume axes of the input."""
     if call.shapes[0] is None and all(meanings.get(code, "keep") in ("keep", "infer") for code in given):
         return [[None if code in meanings else code for code in given]]
@@ -62,32 +64,44 @@ def _coded(call: Call, given: Sequence[int], meanings: dict[int, str]) -> Output
             if len(codes) < 2:
                 raise Impossible(reason)
             size, parts = take(), (codes.pop(0), codes.pop(0))
-            sizes += _filled(call, (size,), [None if part == -1 else part for part in parts], given)
+            sizes += _with_open_size_inferred(
+                call, (size,), [None if part == -1 else part for part in parts], given
+            )
         else:
             del left[:1]
             sizes.append(None if meaning == "infer" else code)
-    return [_filled(call, data, sizes[::step], given)]
+    return [_with_open_size_inferred(call, data, sizes[::step], given)]
 
 
 def reshape(call: Call) -> Outputs:
     if call.attrs.shape:
-        return _coded(call, call.attrs.shape, {0: "keep", -1: "infer", -2: "rest", -3: "merge", -4: "split"})
-    # The oldest way to say it, in which 0 is the size to infer.
+        return _reshape_by_codes(
+            call, call.attrs.shape, {0: "keep", -1: "infer", -2: "rest", -3: "merge", -4: "split"}
+        )
+    # The legacy attribute, in which 0 is the size to infer.
     target, data = call.attrs.target_shape, call.sizes()
     if not target:  # MXNet takes the shape from the node's readers, as it does for a constant
         return [None]
     sizes = [size or None for size in target]
-    return [_filled(call, data, [data[0], *sizes[1:]] if call.attrs.keep_highest else sizes, target)]
+    return [
+        _with_open_size_inferred(
+            call, data, [data[0], *sizes[1:]] if call.attrs.keep_highest else sizes, target
+        )
+    ]
 
 
 def extended_reshape(call: Call) -> Outputs:
     meanings = {-1: "infer", -2: "keep", -3: "drop", -4: "rest", -5: "merge", -6: "split"}
-    return _coded(call, call.attrs.newshape, meanings)
+    return _reshape_by_codes(call, call.attrs.newshape, meanings)
 
 
 def numpy_reshape(call: Call) -> Outputs:
     sizes = [None if size == -1 else size for size in call.attrs.newshape]
-    return [sizes if call.shapes[0] is None else _filled(call, call.sizes(), sizes, call.attrs.newshape)]
+    return [
+        sizes
+        if call.shapes[0] is None
+        else _with_open_size_inferred(call, call.sizes(), sizes, call.attrs.newshape)
+    ]
 
 
 def _axis_range(begin: int | None, end: int | None, rank: int, position: int) -> slice:
@@ -207,25 +221,27 @@ def numpy_concat(call: Call) -> Outputs:
     return joined(call, call.alike(range(call.count)), call.attrs.axis)
 
 
-def _widened(call: Call, least: int) -> list[Sizes]:
+def _shapes_with_axes(call: Call, least: int) -> list[Sizes]:
     return [_with_axes(call.sizes(position), least) for position in range(call.count)]
 
 
 def vertical_stack(call: Call) -> Outputs:
-    return joined(call, _widened(call, 2), 0)
+    return joined(call, _shapes_with_axes(call, 2), 0)
 
 
 def horizontal_stack(call: Call) -> Outputs:
-    shapes = _widened(call, 1)
+    shapes = _shapes_with_axes(call, 1)
     return joined(call, shapes, min(1, len(shapes[0]) - 1))
 
 
 def depth_stack(call: Call) -> Outputs:
-    return joined(call, _widened(call, 3), 2)
+    return joined(call, _shapes_with_axes(call, 3), 2)
 
 
 def column_stack(call: Call) -> Outputs:
-    return joined(call, [(*shape, 1) if len(shape) == 1 else shape for shape in _widened(call, 1)], 1)
+    return joined(
+        call, [(*shape, 1) if len(shape) == 1 else shape for shape in _shapes_with_axes(call, 1)], 1
+    )
 
 
 def stack(call: Call) -> Outputs:

@@ -1,4 +1,4 @@
-"""Sizes that may depend on free ones, such as the batch's. They take the arithmetic of ints.
+"""Sizes that may depend on free ones, such as the batch's. They support the same arithmetic as ints.
 
 A size is an int or a `Formula`: a polynomial in free sizes and in functions of sizes, such as a floor.
 Equal formulas are one object, so they compare and hash as quickly as ints do.
@@ -17,15 +17,15 @@ _MOST_FACTORS, _DEEPEST = 400, 40
 LARGEST = (1 << 63) - 1
 
 _serials = itertools.count()
-_made: WeakValueDictionary[Any, Any] = WeakValueDictionary()
+_interned: WeakValueDictionary[Any, Any] = WeakValueDictionary()
 
 
-class TooIntricate(ArithmeticError):
+class FormulaTooComplex(ArithmeticError):
     """A formula would grow without bound, so the size counts as unknown."""
 
 
 class Free:
-    """A size that nothing settles. Only those of the graph's inputs get a name."""
+    """A size that no constraint fixes. Only those of the graph's inputs get a name."""
 
     weight = depth = 1
 
@@ -58,9 +58,9 @@ class Formula:
         self.weight: int = sum([factor.weight for factor in factors])
         self.depth: int = max([factor.depth for factor in factors])
         if self.weight > _MOST_FACTORS or self.depth > _DEEPEST or max(map(abs, terms.values())) > LARGEST:
-            raise TooIntricate
-        # One that is not is better forgotten, while a rule can still compute with it.
-        self.is_handy = self.weight < _MOST_FACTORS // 4 and self.depth < _DEEPEST // 2
+            raise FormulaTooComplex
+        # The solver keeps only small formulas, which leaves the rules room to compute with them.
+        self.is_small = self.weight < _MOST_FACTORS // 4 and self.depth < _DEEPEST // 2
         self.free: frozenset[Free] = frozenset().union(
             *[(factor,) if isinstance(factor, Free) else factor.free for factor in factors]
         )
@@ -102,7 +102,9 @@ class Formula:
         """ "N" or "4·N·T" for a product of named sizes, and "?" for anything else."""
         (factors, count), *others = self.terms.items()
         names = sorted(factor.name for factor in factors)
-        return "·".join([str(count)] * (count != 1) + names) if all(names) and not others else "?"
+        if others or not all(names):
+            return "?"
+        return "·".join(names if count == 1 else [str(count), *names])
 
 
 Size = int | Formula
@@ -122,7 +124,7 @@ def _polynomial(terms: Mapping[Factors, int]) -> Size:
     if not others and len(factors) == count == 1:
         return factors[0].size
     key = frozenset(terms.items())
-    return _made.get(key) or _made.setdefault(key, Formula(terms))
+    return _interned.get(key) or _interned.setdefault(key, Formula(terms))
 
 
 def free_size() -> Formula:
@@ -130,9 +132,9 @@ def free_size() -> Formula:
 
 
 def applied(function: Callable[..., Size], *arguments: Any) -> Formula:
-    """`function(*arguments)`, put off until more is known of the arguments."""
+    """`function(*arguments)`, deferred until more is known of the arguments."""
     key = function, arguments
-    return (_made.get(key) or _made.setdefault(key, Applied(function, arguments))).size
+    return (_interned.get(key) or _interned.setdefault(key, Applied(function, arguments))).size
 
 
 def substituted(size: Size, values: Mapping[Free, Size]) -> Size:
@@ -160,7 +162,7 @@ def product(sizes: Iterable[Size]) -> Size:
 
 
 def exact_quotient(size: Size, divisor: Size) -> Size | None:
-    """None unless the division leaves nothing over, whatever the free sizes are."""
+    """None unless the division has no remainder, whatever the free sizes are."""
     if size == divisor != 0:
         return 1
     (cancelled, by), *others = terms_of(divisor).items()
@@ -189,10 +191,10 @@ def floor_divided(size: Size, divisor: Size) -> Size:
         return exact
     if isinstance(divisor, Formula):
         return applied(floor_divided, size, divisor)
-    whole = _polynomial({factors: count // divisor for factors, count in terms_of(size).items()})
-    rest = size - whole * divisor
+    quotient = _polynomial({factors: count // divisor for factors, count in terms_of(size).items()})
+    rest = size - quotient * divisor
     if isinstance(rest, int):
-        return whole
+        return quotient
     constant = rest.terms.get((), 0)
     common = math.gcd(divisor, *(count for factors, count in rest.terms.items() if factors))
     varying = _polynomial({factors: count // common for factors, count in rest.terms.items() if factors})
@@ -200,12 +202,12 @@ def floor_divided(size: Size, divisor: Size) -> Size:
     inner = varying.alone if isinstance(varying, Formula) else None
     if isinstance(inner, Applied) and inner.function is floor_divided and isinstance(inner.arguments[1], int):
         first, by = inner.arguments  # a floor of a floor is one floor
-        return whole + floor_divided(first + constant * by, by * divisor)
-    return whole + applied(floor_divided, varying + constant, divisor)
+        return quotient + floor_divided(first + constant * by, by * divisor)
+    return quotient + applied(floor_divided, varying + constant, divisor)
 
 
 def stretched(*sizes: Size) -> Size:
-    """What sizes that broadcast with each other come to."""
+    """The size that results from broadcasting these together."""
     formulas: set[Formula] = set()
     for size in sizes:
         if isinstance(size, int):

@@ -6,21 +6,21 @@ from mxinspect.ops.shapes.call import Call, Impossible, Outputs, Use, replaced
 from mxinspect.ops.shapes.sizes import Size, Sizes, applied, least, product, smaller
 
 # Above any real node; it keeps a damaged count from exhausting memory.
-_MOST_PARTS = 100_000
+_MAX_OUTPUTS = 100_000
 
 
-def _parts(call: Call, axis: int, count: int) -> Outputs:
+def _equal_parts(call: Call, axis: int, count: int) -> Outputs:
     data = call.sizes(extra=int(call.attrs.squeeze_axis))
     axis = call.axis(axis, len(data))
     reason = f"cannot cut axis {axis} of {{0}} into {count} equal parts"
     if call.attrs.squeeze_axis:
         call.require(data[axis], "equal", count, f"{reason} of size 1")
-        return [replaced(data, axis)] * min(count, _MOST_PARTS)
-    return [replaced(data, axis, call.divided(data[axis], count, reason))] * min(count, _MOST_PARTS)
+        return [replaced(data, axis)] * min(count, _MAX_OUTPUTS)
+    return [replaced(data, axis, call.divided(data[axis], count, reason))] * min(count, _MAX_OUTPUTS)
 
 
 def split(call: Call) -> Outputs:
-    return _parts(call, call.attrs.axis, call.attrs.num_outputs)
+    return _equal_parts(call, call.attrs.axis, call.attrs.num_outputs)
 
 
 def split_at(call: Call, axis: int | None = None) -> Outputs:
@@ -29,7 +29,7 @@ def split_at(call: Call, axis: int | None = None) -> Outputs:
     axis = call.axis(attrs.axis if axis is None else axis, len(data))
     if attrs.sections:  # the first parts take what is left over
         count = attrs.sections
-        sizes = [(data[axis] + count - 1 - part) // count for part in range(min(count, _MOST_PARTS))]
+        sizes = [(data[axis] + count - 1 - part) // count for part in range(min(count, _MAX_OUTPUTS))]
     else:
         sizes = [end - begin for begin, end in pairwise([*attrs.indices, data[axis]])]
         reason = f"cannot cut axis {axis} of {{0}} at {attrs.indices}"
@@ -55,21 +55,21 @@ def depth_split(call: Call) -> Outputs:
     return split_at(call, 2)
 
 
-def _sliced(size: Size, begin: int | None, end: int | None, step: int | None) -> Size:
+def _slice_length(size: Size, begin: int | None, end: int | None, step: int | None) -> Size:
     if isinstance(size, int):
         return len(range(size)[begin:end:step])
     if end is None and (begin, step) in ((None, None), (0, None), (None, 1), (0, 1), (None, -1)):
         return size
-    # A run that is counted from one end, and that any size holds: the first step, say, or the last.
-    first, last, held = begin or 0, end or 0, least(size)
-    if (step or 1) > 0 and end != 0 and (0 <= first < last <= held or -held <= first < last <= 0):
+    # A range that is counted from one end and fits in any size, such as the first step or the last.
+    first, last, smallest = begin or 0, end or 0, least(size)
+    if (step or 1) > 0 and end != 0 and (0 <= first < last <= smallest or -smallest <= first < last <= 0):
         return len(range(first, last, step or 1))
-    return applied(_sliced, size, begin, end, step)
+    return applied(_slice_length, size, begin, end, step)
 
 
 def slice_(call: Call) -> Outputs:
     data, attrs = call.at_least(len(call.attrs.begin)), call.attrs
-    return [[_sliced(*cut) for cut in zip_longest(data, attrs.begin, attrs.end, attrs.step or ())]]
+    return [[_slice_length(*cut) for cut in zip_longest(data, attrs.begin, attrs.end, attrs.step or ())]]
 
 
 def assign_slice(call: Call) -> Outputs:
@@ -241,7 +241,7 @@ def lower_triangle(call: Call) -> Outputs:
 def differences(call: Call) -> Outputs:
     data = call.sizes(extra=0)
     axis = call.axis(call.attrs.axis, len(data))
-    return [replaced(data, axis, _sliced(data[axis], call.attrs.n, None, None))]
+    return [replaced(data, axis, _slice_length(data[axis], call.attrs.n, None, None))]
 
 
 def index_array(call: Call) -> Outputs:

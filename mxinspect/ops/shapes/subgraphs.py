@@ -16,9 +16,9 @@ def _tie(call: Call, first: int, second: int) -> None:
         call.want(first, shape)
 
 
-def _tie_inputs(call: Call, but: int = 0) -> None:
+def _tie_inputs(call: Call, first: int = 0) -> None:
     for position, number, variable in subgraph_bindings(call.node).inputs:
-        if position >= but:
+        if position >= first:
             _tie(call, position, call.inside[number].variables[variable])
 
 
@@ -27,8 +27,9 @@ def _results(call: Call, heads: Iterable[int], stacked: int = 0, steps: Size | N
     outputs: list[Pattern | None] = []
     for output, head in enumerate(heads):
         shape = call.shapes[head]
-        if shape is None and call.output_ranks.get(output, 0) > (output < stacked):
-            call.want(head, [None] * (call.output_ranks[output] - (output < stacked)))
+        rank = call.output_ranks.get(output, 0) - (1 if output < stacked else 0)
+        if shape is None and rank > 0:
+            call.want(head, [None] * rank)
         outputs.append((steps, *shape) if shape is not None and output < stacked else shape)
     return outputs
 
@@ -43,7 +44,7 @@ def _loop(call: Call, body: int, steps: Size | None) -> Outputs:
 
 def foreach(call: Call) -> Outputs:
     sliced, steps = len(call.attrs.in_data_locs), None
-    _tie_inputs(call, but=sliced)
+    _tie_inputs(call, first=sliced)
     for position, number, variable in subgraph_bindings(call.node).inputs:
         inner, outer = call.inside[number].variables[variable], call.shapes[position]
         if position < sliced and outer:

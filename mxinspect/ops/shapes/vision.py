@@ -152,16 +152,23 @@ def crop_picture(call: Call) -> Outputs:
     return [(*batch, attrs.height, attrs.width, channels)]
 
 
-def _kept_ratio(side: Size, other: Size, shorter: int) -> Size:
+def _side_at_same_ratio(side: Size, other: Size, shorter: int) -> Size:
     if isinstance(side, int) and isinstance(other, int):
         return side * shorter // min(side, other)
-    return applied(_kept_ratio, side, other, shorter)
+    return applied(_side_at_same_ratio, side, other, shorter)
 
 
 def resize_picture(call: Call) -> Outputs:
     (*batch, height, width, channels), size = _picture(call), call.attrs.size
     if len(size) == 1 and call.attrs.keep_ratio:
-        return [(*batch, _kept_ratio(height, width, size[0]), _kept_ratio(width, height, size[0]), channels)]
+        return [
+            (
+                *batch,
+                _side_at_same_ratio(height, width, size[0]),
+                _side_at_same_ratio(width, height, size[0]),
+                channels,
+            )
+        ]
     return [(*batch, size[-1], size[0], channels)]
 
 

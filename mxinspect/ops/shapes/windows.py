@@ -9,7 +9,7 @@ from mxinspect.ops.shapes.sizes import Size, Sizes, product
 _EXTENTS = {1: STEPS, 2: HEIGHT + WIDTH, 3: STEPS + HEIGHT + WIDTH}
 
 
-def _laid_out(call: Call, first: Any, channels: Any, extent: Sequence[Any]) -> tuple[Any, ...]:
+def _in_layout(call: Call, first: Any, channels: Any, extent: Sequence[Any]) -> tuple[Any, ...]:
     return (first, *extent, channels) if _channels_last(call) else (first, channels, *extent)
 
 
@@ -19,7 +19,7 @@ def _channels_last(call: Call) -> bool:
 
 def image(call: Call, dimensions: int = 2) -> tuple[Size, Size, Sizes]:
     """The batch size, the channels and the extent of the first input."""
-    letters = _laid_out(call, BATCH, CHANNELS, _EXTENTS[dimensions])
+    letters = _in_layout(call, BATCH, CHANNELS, _EXTENTS[dimensions])
     data = call.sizes(rank=dimensions + 2)
     call.means(0, "".join(letters))
     return (data[0], data[-1], data[1:-1]) if _channels_last(call) else (data[0], data[1], data[2:])
@@ -33,7 +33,7 @@ def _windows(attrs: Any) -> list[tuple[int, int, int]]:
     return [(gaps[n] * (attrs.kernel[n] - 1) + 1, strides[n], pads[n]) for n in range(count)]
 
 
-def _slid(call: Call, extent: Sizes) -> list[Size]:
+def _window_counts(call: Call, extent: Sizes) -> list[Size]:
     convention = getattr(call.attrs, "pooling_convention", "valid")
     kernel = "×".join(map(str, call.attrs.kernel))
     sizes = []
@@ -54,23 +54,23 @@ def convolution(call: Call, weight: int = 1) -> Outputs:
     batch, channels, extent = image(call, len(attrs.kernel))
     reason = f"has {attrs.num_group} groups, which do not divide the channels of {{0}}"
     share = call.divided(channels, attrs.num_group, reason)
-    call.want(weight, _laid_out(call, attrs.num_filter, share, attrs.kernel))
+    call.want(weight, _in_layout(call, attrs.num_filter, share, attrs.kernel))
     if not attrs.no_bias:
         call.want(weight + 1, (attrs.num_filter,))
-    output = _laid_out(call, batch, attrs.num_filter, _slid(call, extent))
+    output = _in_layout(call, batch, attrs.num_filter, _window_counts(call, extent))
     call.multiply_adds = (*output, share, *attrs.kernel)
     return [output]
 
 
 def deformable_convolution(call: Call) -> Outputs:
-    return _with_maps(call, 1)
+    return _convolution_with_offsets(call, 1)
 
 
 def modulated_convolution(call: Call) -> Outputs:
-    return _with_maps(call, 2)
+    return _convolution_with_offsets(call, 2)
 
 
-def _with_maps(call: Call, maps: int) -> Outputs:
+def _convolution_with_offsets(call: Call, maps: int) -> Outputs:
     """Offsets, and perhaps a mask, come between the data and the weight, with a value per output pixel."""
     (output,) = convolution(call, 1 + maps)
     groups = call.attrs.num_deformable_group
@@ -87,7 +87,7 @@ def deconvolution(call: Call) -> Outputs:
     attrs = call.attrs
     batch, channels, extent = image(call, len(attrs.kernel))
     share = attrs.num_filter // attrs.num_group
-    call.want(1, _laid_out(call, channels, share, attrs.kernel))
+    call.want(1, _in_layout(call, channels, share, attrs.kernel))
     if not attrs.no_bias:
         call.want(2, (attrs.num_filter,))
     call.multiply_adds = (batch, channels, *extent, share, *attrs.kernel)
@@ -96,28 +96,28 @@ def deconvolution(call: Call) -> Outputs:
         for size, (span, stride, _), wanted in zip(extent, _windows(attrs), target, strict=True):
             reason = f"cannot reach its target_shape of {target} from {{0}}"
             call.require(stride * (size - 1) + span, "at least", wanted, reason)
-        return [_laid_out(call, batch, attrs.num_filter, target)]
+        return [_in_layout(call, batch, attrs.num_filter, target)]
     extras = attrs.adj or (0,) * len(extent)
     grown = [
         stride * (size - 1) + span - 2 * pad + extra
         for size, (span, stride, pad), extra in zip(extent, _windows(attrs), extras, strict=True)
     ]
-    return [_laid_out(call, batch, attrs.num_filter, grown)]
+    return [_in_layout(call, batch, attrs.num_filter, grown)]
 
 
 def pooling(call: Call) -> Outputs:
     if not call.attrs.global_pool:
         batch, channels, extent = image(call, len(call.attrs.kernel))
-        return [_laid_out(call, batch, channels, _slid(call, extent))]
+        return [_in_layout(call, batch, channels, _window_counts(call, extent))]
     if call.shapes[0] is None:
         call.likely_ranks.append((0, 4))
     layout = getattr(call.attrs, "layout", None)
     rank = len(call.sizes(rank=len(layout)) if layout else call.ranked((3, 4, 5)))
     batch, channels, extent = image(call, rank - 2)
-    return [_laid_out(call, batch, channels, [1] * len(extent))]
+    return [_in_layout(call, batch, channels, [1] * len(extent))]
 
 
-def early_pooling(call: Call) -> Outputs:
+def pooling_v1(call: Call) -> Outputs:
     call.want(0, [None] * 4)
     return pooling(call)
 
@@ -129,12 +129,12 @@ def adaptive_pooling(call: Call) -> Outputs:
 
 def image_to_columns(call: Call) -> Outputs:
     batch, channels, extent = image(call, len(call.attrs.kernel))
-    return [(batch, channels * product(call.attrs.kernel), product(_slid(call, extent)))]
+    return [(batch, channels * product(call.attrs.kernel), product(_window_counts(call, extent)))]
 
 
 def columns_to_image(call: Call) -> Outputs:
     batch, rows, columns = call.sizes(rank=3)
-    windows = product(_slid(call, call.attrs.output_size))
+    windows = product(_window_counts(call, call.attrs.output_size))
     call.require(columns, "equal", windows, f"needs {windows} columns for its output_size, and gets {{0}}")
     channels = call.divided(rows, product(call.attrs.kernel), "cannot fold {0} with its kernel")
     return [(batch, channels, *call.attrs.output_size)]

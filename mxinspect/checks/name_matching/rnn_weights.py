@@ -28,14 +28,14 @@ class _Joined(NamedTuple):
         return (chunk for part in self.parts for chunk in part.dense().chunks())
 
 
-class _Part(NamedTuple):
-    whole: Array
+class _Slice(NamedTuple):
+    source: Array
     start: int
     stop: int
 
     def chunks(self) -> Iterator[NDArray[Any]]:
         at = 0
-        for chunk in self.whole.dense().chunks():
+        for chunk in self.source.dense().chunks():
             if at >= self.stop:
                 return
             if at + chunk.size > self.start:
@@ -49,7 +49,7 @@ def _matrices(prefix: str, layers: int, bidirectional: bool) -> list[str]:
         f"{prefix}{direction}{layer}_{matrix}_{part}"
         for part in ("weight", "bias")
         for layer in range(layers)
-        for direction in "lr"[: 1 + bidirectional]
+        for direction in ("lr" if bidirectional else "l")
         for matrix in ("i2h", "h2h")
     ]
 
@@ -90,7 +90,7 @@ def matrices_from_fused(fused: Array, wanted: Mapping[str, PartialShape]) -> Reg
     prefix, layers = fused.name.removesuffix(FUSED), 0
     while f"{prefix}l{layers}_h2h_weight" in wanted:
         layers += 1
-    directions = 1 + (f"{prefix}r0_h2h_weight" in wanted)
+    directions = 2 if f"{prefix}r0_h2h_weight" in wanted else 1
     names = _matrices(prefix, layers, directions == 2)
     recurrent = wanted.get(f"{prefix}l0_h2h_weight") or ()
     if len(recurrent) != 2 or not all(name in wanted for name in names):
@@ -110,6 +110,6 @@ def matrices_from_fused(fused: Array, wanted: Mapping[str, PartialShape]) -> Reg
             shape = (rows, features if name.removeprefix(prefix)[1:3] == "0_" else directions * hidden)
         elif name.endswith("h2h_weight"):
             shape = (rows, hidden)
-        made.append(Array(name, fused.dtype, shape, _Part(fused, start, start + math.prod(shape)), "arg"))
+        made.append(Array(name, fused.dtype, shape, _Slice(fused, start, start + math.prod(shape)), "arg"))
         start += math.prod(shape)
     return Regrouping([fused], made)

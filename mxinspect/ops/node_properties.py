@@ -1,4 +1,4 @@
-"""Questions about a node that take more than one trait to answer."""
+"""Properties of a node that depend on its attributes, or on more than one trait."""
 
 from mxinspect.model import Node
 from mxinspect.model.dtypes import FLOATS, SMALLEST
@@ -18,7 +18,7 @@ _WEIGHT_SIZES = {
 
 
 def scalars(node: Node) -> dict[str, float]:
-    """Those that the node states, and an epsilon that it leaves to a default too small for float16."""
+    """The scalar attributes that the node sets, and its default `eps` if that underflows in float16."""
     found = {key: node.number(key) for key in _SCALAR_KEYS if key in node.attrs}
     operator = describe(node.op)
     if operator and has(node, traits.SQUARES_INSIDE) and "eps" in operator.attributes:
@@ -46,12 +46,12 @@ def leaves_shape_open(node: Node) -> bool:
 
 
 def weight_sizes(node: Node) -> tuple[str, ...]:
-    """The attributes that the first axes of its weight stand for."""
+    """The attributes that give the sizes of its weight's first axes."""
     return next((keys for trait, keys in _WEIGHT_SIZES.items() if has(node, trait)), ())
 
 
 def kernel_dtypes(node: Node) -> tuple[str, ...]:
-    """The float dtypes that a cast may give this operator; it leaves any other behind Casts."""
+    """The float dtypes that a cast may give this operator; for any other it inserts Casts."""
     operator = describe(node.op)
     return operator.kernels if operator else FLOATS
 

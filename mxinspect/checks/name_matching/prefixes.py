@@ -18,13 +18,19 @@ def counter(part: str) -> tuple[str, int | None]:
 
 
 def match(wanted: Mapping[str, PartialShape], saved: Mapping[str, PartialShape]) -> dict[str, str]:
-    """The graph's name for each array whose own has drifted. Empty when no one drift stands out."""
+    """The graph's name for each array that is saved under another. Empty if no single change fits."""
     for keep_prefix in (True, False):
-        ours, theirs = _by_rank(wanted, keep_prefix), _by_rank(saved, keep_prefix)
-        if len(ours) == len(wanted) and len(theirs) == len(saved) and ours.keys() <= theirs.keys():
-            renames = {theirs[form]: name for form, name in ours.items() if theirs[form] != name}
+        graph_names, file_names = _by_rank(wanted, keep_prefix), _by_rank(saved, keep_prefix)
+        if (
+            len(graph_names) == len(wanted)
+            and len(file_names) == len(saved)
+            and graph_names.keys() <= file_names.keys()
+        ):
+            renames = {
+                file_names[form]: name for form, name in graph_names.items() if file_names[form] != name
+            }
             fitting = sum(fits(saved[old], wanted[new]) for old, new in renames.items())
-            if 2 * fitting > len(renames):  # a head of another size is a second fault, found next
+            if 2 * fitting > len(renames):  # a head of another size is a second fault, for a later rule
                 return renames
     missing = {name: shape for name, shape in wanted.items() if name not in saved}
     extra = {name: shape for name, shape in saved.items() if name not in wanted}
@@ -38,7 +44,7 @@ def match(wanted: Mapping[str, PartialShape], saved: Mapping[str, PartialShape])
 
 
 def _by_rank(names: Collection[str], keep_prefix: bool) -> dict[object, str]:
-    """The names by a form in which each counter is replaced by its rank among its like in one scope."""
+    """The names, keyed by a form that replaces each counter with its rank within its word and scope."""
     split = {name: [part.rstrip("_./") for part in _PART.findall(name)] for name in names}
     if not keep_prefix:
         scopes = zip(*(parts[:-1] for parts in split.values()), strict=False)
@@ -80,7 +86,7 @@ def _swapped_prefix(missing: Mapping[str, PartialShape], extra: Mapping[str, Par
                 swaps.append({old + name.removeprefix(new): name for name in group})
             if len(swaps) > 1:
                 return {}
-        # One array that shares no more than a word such as "weight" is no evidence.
+        # One array that shares no more than a word such as "weight" is not evidence.
         if swaps and (len(group) > 1 or cut < len(parts) - 1):
             return swaps[0]
     return {}

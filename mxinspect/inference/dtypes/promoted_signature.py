@@ -1,4 +1,4 @@
-"""Works out a promotion from what is known of an operator's inputs so far."""
+"""Applies an operator's dtype promotion to what is known of its inputs so far."""
 
 from collections.abc import Sequence
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from mxinspect.checks.naming.drift import counter
+from mxinspect.checks.name_matching.prefixes import counter
 from mxinspect.model import Graph
 
 
@@ -61,35 +61,35 @@ def _ends_in(name: str, leaf: str) -> bool:
     return name.endswith(leaf if len(leaf) > 3 else f"_{leaf}") or name == leaf
 
 
-def running_order(graph: Graph, layers: Sequence[Layer], inputs: Iterable[str]) -> Order:
-    """A layer runs before those that depend on the operator at which it first meets the data."""
+def execution_order(graph: Graph, layers: Sequence[Layer], inputs: Iterable[str]) -> Order:
+    """A layer runs before those that depend on the operator that first combines it with the data."""
     bit_of = {name: 1 << number for number, layer in enumerate(layers) for name in layer.members.values()}
     fed = set(inputs) - bit_of.keys()
     visits = graph.visiting_order()
-    waiting: dict[int, int] = {}  # for a node that no data reaches, the layers that it is made from
-    met = dict.fromkeys(visits, 0)
-    above, below, seen = dict(met), dict(met), 0
+    weights_only: dict[int, int] = {}  # for a node that no data reaches, the layers that it is made from
+    first_used = dict.fromkeys(visits, 0)
+    above, below, seen = dict(first_used), dict(first_used), 0
     for index in visits:
         node = graph.nodes[index]
         sources = [edge.node for edge in node.inputs]
-        made_from = union(waiting.get(source, 0) for source in sources)
+        made_from = union(weights_only.get(source, 0) for source in sources)
         if node.is_variable and node.name not in fed:
-            waiting[index] = bit_of.get(node.name, 0)
-        elif not node.is_variable and all(source in waiting for source in sources):
-            waiting[index] = made_from
+            weights_only[index] = bit_of.get(node.name, 0)
+        elif not node.is_variable and all(source in weights_only for source in sources):
+            weights_only[index] = made_from
         else:
-            met[index], seen = made_from & ~seen, seen | made_from
-            above[index] = union(above[source] | met[source] for source in sources)
+            first_used[index], seen = made_from & ~seen, seen | made_from
+            above[index] = union(above[source] | first_used[source] for source in sources)
     before, after = [0] * len(layers), [0] * len(layers)
     for index in reversed(visits):
         for edge in graph.nodes[index].inputs:
-            below[edge.node] |= below[index] | met[index]
-        for layer in bits(met[index]):
+            below[edge.node] |= below[index] | first_used[index]
+        for layer in bits(first_used[index]):
             before[layer], after[layer] = above[index], below[index]
     return Order(before, after)
 
 
-def making_order(layers: Sequence[Layer]) -> Order:
+def creation_order(layers: Sequence[Layer]) -> Order:
     """Gluon counts the layers of one kind in one scope as they are made: `dense0` is older than `dense1`."""
     counted: dict[tuple[tuple[str, ...], str], dict[int, int]] = defaultdict(lambda: defaultdict(int))
     for index, layer in enumerate(layers):
