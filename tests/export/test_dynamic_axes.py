@@ -135,6 +135,14 @@ def test_an_axis_that_is_computed_from_others_follows_them(mx):
     assert dynamic_axes(model).resized({"batch": 3}) == {"data": (3, 5), "weights": (15,)}
 
 
+def test_an_axis_that_follows_a_stride_is_dynamic_with_its_source(mx, tmp_path):
+    S, shapes = mx.sym, {"data": (1, 3, 7, 7), "skip": (1, 2, 3, 3)}
+    model = given(made(conv(S, S.var("data"), stride=(2, 2)) + S.var("skip"), **shapes), **shapes)
+    resized = dynamic_axes(model).resized({"height": 15})
+    assert resized == {"data": (1, 3, 15, 7), "skip": (1, 2, 7, 3)}
+    assert_takes(mx, model, exports(model, tmp_path), resized)
+
+
 def test_a_size_that_only_the_format_fixes_is_called_a_guess_unless_it_was_given(mx, tmp_path):
     S, shape = mx.sym, (1, 3, 8, 12)
     model = made(

@@ -66,8 +66,9 @@ class SizeSearch:
         for free, example in self.start.items():
             if free not in found:
                 values = self.moved(self.start, free, example, self.start, keep_ranks=False)
-                found.update(x for x, axis in self.axes.items() if self._size(x, values) != axis.example)
-        return [free for free in self.axes if free in found]
+                found.update(x for x, size in values.items() if size != self.start[x])
+        # One that follows from a dynamic axis is dynamic too, though a stride may hide a small change.
+        return [free for free, axis in self.axes.items() if found & (axis.formula or free.size).free]
 
     def shapes(self, values: Values) -> dict[str, Shape]:
         sizes = {place: self._size(free, values) for free, axis in self.axes.items() for place in axis.places}
