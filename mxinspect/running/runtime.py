@@ -17,6 +17,7 @@ from mxinspect.inference.inputs.guessing import Shapes, guess_shapes
 from mxinspect.model import Graph, InputSpec, Model, NodeId
 from mxinspect.progress import Progress
 from mxinspect.running.feeding import make_feeds, with_usable_dtypes
+from mxinspect.running.program_cache import ProgramCache
 from mxinspect.text import counted, printable
 from mxinspect.transforms.dequantizing import can_dequantize, to_plain_floats
 from mxinspect.transforms.passes import Rewritten
@@ -30,6 +31,7 @@ class Runtime:
     def __init__(self, engine_name: str, reply: Callable[[str, Any], None]) -> None:
         self._engine_name, self._reply = engine_name, reply
         self.progress = Progress(lambda message, share: reply("progress", (message, share)))
+        self._programs = ProgramCache[RewrittenProgram]()  # these outlive a session
         self.reset("cpu")
 
     def reset(self, device: str) -> None:
@@ -78,7 +80,10 @@ class Runtime:
             raise NodeFailed(node, printable(text))
 
     def load(self, model: Model) -> RewrittenProgram:
-        """The model on the device. Its failures name their node."""
+        """The model on the device. Its failures name their node. On a CPU it may be loaded already."""
+        return self._programs.get(model, self._load) if self.device == "cpu" else self._load(model)
+
+    def _load(self, model: Model) -> RewrittenProgram:
         model = checks.runnable(with_usable_dtypes(model))
         rewritten = self.rewritten(model)
         self.dequantized(Model(model.graph))  # which refuses ranges among the outputs

@@ -60,6 +60,7 @@ class MXNetProgram:
         self._model, self._graph, self._ctx = model, model.require_graph("Running"), ctx
         self._inputs = inference.infer(model).inputs
         self._numpy_mode = in_numpy_mode(self._graph, [a.shape for a in model.arrays or ()])
+        self._stepper = Stepper(model, ctx, self._numpy_mode)
         self._used_before = gpus.used_bytes(ctx)
 
     def run(self, feeds: Feeds) -> list[NDArray[Any]]:
@@ -96,11 +97,9 @@ class MXNetProgram:
 
     @cached_property
     def _block(self) -> Any:
-        return gluon.block_of_model(self._model, self._ctx)
-
-    @cached_property
-    def _stepper(self) -> Stepper:
-        return Stepper(self._model, self._ctx, self._numpy_mode)
+        block = gluon.block_of_model(self._model, self._ctx)
+        self._stepper.share({name: parameter.data(self._ctx) for name, parameter in block.params.items()})
+        return block
 
     def _placed(self, feeds: Feeds) -> dict[str, Any]:
         return {fed.name: to_ndarray(feeds[fed.name], fed.dtype, self._ctx) for fed in self._inputs}

@@ -21,8 +21,9 @@ def run_as_bound(model: Model, feeds: Feeds) -> list[NDArray[Any]]:
     graph, saved = model.require_graph("Running"), model.saved()
 
     def placed(names: list[str]) -> dict[str, Any]:
-        values = {name: feeds[name] if name in feeds else saved[name].dense().values() for name in names}
-        return {name: to_ndarray(x, x.dtype.name, mx.cpu()) for name, x in values.items()}
+        """One array at a time, so that the weights are never in memory twice."""
+        values = (feeds[name] if name in feeds else saved[name].values() for name in names)
+        return {name: to_ndarray(x, x.dtype.name, mx.cpu()) for name, x in zip(names, values, strict=True)}
 
     unfused = os.environ.pop(_SETTING)
     try:

@@ -72,6 +72,10 @@ class Stepper:
         except RunFailed as error:
             raise NodeFailed((index,), str(error).removeprefix(f"Error in operator {node.name}: ")) from error
 
+    def share(self, arrays: Mapping[str, Any]) -> None:
+        """Use these arrays, which are on the context already, in place of copies of its own."""
+        self._arrays.update(arrays)
+
     def _array(self, name: str) -> Any:
         if name not in self._arrays:
             self._arrays[name] = to_ndarray(self._saved[name].values(), self._saved[name].dtype, self._ctx)
