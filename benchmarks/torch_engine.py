@@ -74,7 +74,7 @@ def by_hand(model: Model, dtype: str) -> nn.Module:
 def row(model: Model, dtype: str, batch: int, device: torch.device, passes: int) -> list[str]:
     data = torch.from_numpy(np.random.RandomState(0).rand(batch, 3, 224, 224)).to(DTYPES[dtype])
     cast, feeds, x = casting.plan_cast(model, dtype)._model, {"data": to_array(data)}, data.to(device)
-    program = TorchProgram(cast, device, [dtype])
+    program = TorchProgram(cast, device)
     peak = program.measure(feeds).peak_bytes  # while nothing else is on the device
     values, layers, module = (
         program.on_device(feeds),

@@ -222,7 +222,9 @@ class Checkpoint:
         request = Request(
             dtypes.name_of(dtype), pins, keep_io, inputs, labels, measure, device, engine, progress
         )
-        return planned(start._model, request, prove, tolerance)
+        plan = planned(start._model, request, prove, tolerance)
+        plan.starts_afresh = start is self._uncast
+        return plan
 
     def cast(self, dtype: DTypeLike | Plan, **options: Unpack[PlanOptions]) -> Checkpoint:
         """Cast arrays and graph together. Takes the arguments of `plan`, or a plan that it returned."""
@@ -231,10 +233,8 @@ class Checkpoint:
         if isinstance(dtype, Plan):
             if options:
                 raise WrongCall(f"A plan is carried out as it is: give {listed(options)} to plan().")
-            is_afresh = self._uncast and dtype.source.graph is self._uncast._model.graph
-            return Checkpoint(
-                dtype.carried_out_on((self.uncast if is_afresh else self)._model), self.uncast, dtype
-            )
+            start = self.uncast if dtype.starts_afresh else self
+            return Checkpoint(dtype.carried_out_on(start._model), self.uncast, dtype)
         plan = self.plan(dtype, **options)
         _warn([*filter(None, [plan.doubt]), *plan.cautions])  # nobody has seen this plan
         return self.cast(plan)

@@ -38,6 +38,7 @@ class Plan(Recorded):
     """docs/casting.md describes the attributes."""
 
     proved = False
+    starts_afresh = False  # it is for the checkpoint before its casts
 
     def __init__(self, dtype: str, steps: tuple[PlanStep, ...], source: Model, model: Model) -> None:
         self.dtype, self.steps, self.source = dtype, steps, source

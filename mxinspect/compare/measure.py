@@ -21,7 +21,9 @@ Outputs = list[NDArray[Any]]
 # Values within this factor of the peak are the large ones: two masks that add up are still a mask.
 _BAND = 4
 # How far above all the rest large values, or large columns, must stand. Chance seldom leaves such a gap.
-_VALUE_GAP, _COLUMN_GAP = 64, 16
+_VALUE_GAP, _COLUMN_GAP = 64, 256
+# Scores have a scale of their own, and class numbers may stand between them and a box's pixels.
+_SCORE_GAP, _LARGEST_SCORE = 16, 2
 # One small column among many is a value that happened to cancel, and carries the rounding of large ones.
 _LEAST_SHARE_OF_COLUMNS = 1 / 16
 _LEAST_FILL = 1000
@@ -56,7 +58,7 @@ class Gap(NamedTuple):
     def of(differences: NDArray[Any], reference: NDArray[Any], peak: float) -> Gap:
         """From what `difference` and `finite_peak` give."""
         distance = max(float(differences.max(initial=0)), -float(differences.min(initial=0)))
-        if peak < _COLUMN_GAP or distance == math.inf:
+        if peak < _SCORE_GAP or distance == math.inf:
             return Gap(_Values(distance, peak, False))
         distances, sizes = np.abs(differences), np.abs(reference)
         sizes[~np.isfinite(sizes)] = 0  # a mask's inf
@@ -161,5 +163,6 @@ def _error_of_small_columns(distances: NDArray[Any], peaks: NDArray[Any]) -> flo
     order = np.argsort(peaks)
     scales, worst = np.maximum(peaks[order], 1.0), np.maximum.accumulate(distances[order])
     are_enough = np.arange(1, len(order)) >= _LEAST_SHARE_OF_COLUMNS * len(order)
-    ends_a_group = are_enough & (scales[1:] >= _COLUMN_GAP * scales[:-1])
+    gaps = np.where(scales[:-1] <= _LARGEST_SCORE, _SCORE_GAP, _COLUMN_GAP)
+    ends_a_group = are_enough & (scales[1:] >= gaps * scales[:-1])
     return float((worst / scales)[:-1][ends_a_group].max(initial=0))

@@ -36,7 +36,7 @@ def judge_outputs(
             progress.report(f"Running the original, batch {number}")
             feeds = original.feeds(batch)
             expected = original.run(feeds)
-            original.require_finite(expected, feeds)
+            original.require_finite(expected[: len(judge.names)], feeds)
             progress.report(f"Running the cast, batch {number}")
             got = program.run(feeds)
             found = judge.figures(got, expected, batch)

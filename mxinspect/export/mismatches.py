@@ -11,13 +11,15 @@ from typing import NamedTuple
 from mxinspect import inference
 from mxinspect.backends.interface import Feeds
 from mxinspect.backends.wording import node_text
-from mxinspect.compare.judge import Figures, plain_error
+from mxinspect.compare.judge import Figures, Judge, plain_error
 from mxinspect.compare.layer_errors import layer_errors, layers_of
 from mxinspect.compare.layers.comparison import RUINED
 from mxinspect.compare.measure import Outputs, error_between, finite_span, widened
 from mxinspect.compare.programs import ModelProgram, Program
 from mxinspect.compare.sensitivity import logits_of
-from mxinspect.compare.ties import rankings
+from mxinspect.compare.ties import past_ties, rankings
+from mxinspect.compare.tolerances import default_tolerance
+from mxinspect.compare.batches import Batch
 from mxinspect.errors import RunFailed
 from mxinspect.export.file_program import FileProgram, Reexported
 from mxinspect.export.reference import Reference
@@ -27,7 +29,9 @@ from mxinspect.running.first_fault import first_at_fault
 from mxinspect.text import error_text, listed, rounded_up, shape_text
 
 _NUDGE = 1e-6  # a few roundings of float32
-_INNER_SLACK = 10  # an inner layer may hold an error that the layers after it average away
+_SLACK = (
+    10  # times the tolerance, for what is not judged itself: an inner layer, or another engine's rounding
+)
 
 
 class Ran(NamedTuple):
@@ -75,8 +79,7 @@ class Mismatches:
         ):
             return None
         if (error := self._cast_error(ran)) is not None:
-            missed = f"is off by {error_text(error)}" if math.isfinite(error) else "gives NaN or inf"
-            return f"the narrow checkpoint itself {missed}"
+            return f"the narrow checkpoint itself {_missed(error)}"
         if not is_extreme:
             return None
         if not all(finite_span(widened(output))[2] for output in ran.expected):
@@ -98,7 +101,27 @@ class Mismatches:
                 return error
         return None
 
-    def explain(self, ran: Ran, error: float) -> tuple[str | None, str]:
+    def hidden_ruin(self, ran: Ran, judge: Judge) -> Fault | None:
+        """A runtime may compute narrow layers in float32 on a CPU, and so pass a file that a GPU would ruin."""
+        if self._cast is None or ran.error > self.limit:
+            return None
+        limit = max(min(_SLACK * default_tolerance(self.files.model), RUINED), self.limit)
+        try:
+            got = self._cast.run(ran.feeds)
+            figures = judge.figures(got, ran.expected, Batch(0, {}))
+            figures = past_ties(figures, got, self._cast, self.reference.layers, ran.feeds, limit)
+        except RunFailed:
+            return None
+        narrow = Ran(ran.feeds, got, ran.expected, figures)
+        if narrow.error <= limit:
+            return None
+        name, cause = self.explain(narrow, narrow.error)
+        hidden = (
+            f"{self.files.session.label} computes the narrow layers wider, and so agrees with the original"
+        )
+        return Fault(name, f"{hidden}, but as they are stored the model {_missed(narrow.error)}. {cause}")
+
+    def explain(self, ran: Ran, error: float) -> Fault:
         """The first layer that differs, and sentences with the cause and the next step."""
         self.progress.report("Looking for the first layer that differs")
         blames_cast = ran.error > self.limit and self._cast_error(ran) is not None
@@ -122,8 +145,8 @@ class Mismatches:
         else:
             cause, steps = "", [accept, "`--no-proof` (prove=False) writes it as it is"]
         advice = "; or ".join(filter(None, steps))
-        return fault.name, " ".join(
-            filter(None, [fault.sentence, cause, f"{advice[0].upper()}{advice[1:]}."])
+        return Fault(
+            fault.name, " ".join(filter(None, [fault.sentence, cause, f"{advice[0].upper()}{advice[1:]}."]))
         )
 
     def _first_fault(self, program: Program, feeds: Feeds, edges: Sequence[Edge]) -> Fault | None:
@@ -185,5 +208,9 @@ class Mismatches:
                     errors |= portion
                 if wanted and errors.keys() >= set(wanted):
                     break
-        limits = {x: self.limit * (1 if x in logits.values() else _INNER_SLACK) for x in errors}
+        limits = {x: self.limit * (1 if x in logits.values() else _SLACK) for x in errors}
         return len(errors), self._fault(errors, limits)
+
+
+def _missed(error: float) -> str:
+    return f"is off by {error_text(error)}" if math.isfinite(error) else "gives NaN or inf"

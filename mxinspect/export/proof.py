@@ -152,6 +152,9 @@ class Proof:
                 continue
             first = first if number else feeds
             self.figures.append(ran.figures)
+            if not self.measure and (ruin := self.mismatches.hidden_ruin(ran, self.judge)):
+                result.first_broken, result.failure = ruin
+                return None
             worst = max(filter(None, [worst, ran]), key=lambda each: each.error)
         if left_out:
             self.doubts.append(
@@ -180,6 +183,8 @@ class Proof:
             )
         except RunFailed as error:
             ran, excuse = None, f"the original does not run: {str(error).rstrip('.')}"
+        if ran and not excuse and self.measure and self.limit < ran.error < math.inf:
+            excuse = f"the error there is {error_text(ran.error)}, and your measure is only for your inputs"
         if ran and not excuse:
             self.figures.append(ran.figures)
             self._record(trial.feeds, ran.error, trial.values)

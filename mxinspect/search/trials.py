@@ -122,13 +122,12 @@ class Trials:
             self.counts = multiply_adds(self.candidates.graph, self.shapes)
             self.costs = widening_costs(self.candidates, self.counts)
         peaks = self.peaks.setdefault(is_held_out, dict.fromkeys(tensors, 0.0))
-        are_finite = True
         for tensor, values in self._program(self.model).trace(feeds, list(peaks)):
-            low, high, finite = finite_span(values)
+            low, high, _ = finite_span(values)
             peaks[tensor] = max(peaks[tensor], -low, high)
             if tensor in outputs:
-                outputs[tensor], are_finite = values, are_finite and finite
-        if not are_finite:
+                outputs[tensor] = values
+        if not all(finite_span(outputs[head.within(())])[2] for head in self.candidates.graph.heads):
             require_finite_reference(self.model, self._program(self.model), feeds)
         files.put("feeds", number, feeds)
         files.put("reference", number, (batch._replace(values={}), [outputs[head] for head in self.heads]))

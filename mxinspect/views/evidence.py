@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from mxinspect.display import Recorded
+from mxinspect.formats.pictures import are_pictures
 from mxinspect.text import html_table, html_text
 from mxinspect.views.records import record_of
 from mxinspect.views.results import sheet_of
@@ -17,9 +18,9 @@ def evidence_of(result: Recorded) -> tuple[str, dict[str, Table]]:
     record, sheet = record_of(result, not_finite=str), sheet_of(result)
     # A reviewer gets every layer below, and the user's pictures are no more for the report than the weights.
     shown = sheet._replace(pictures=(), caption="", rows=() if "layers" in record else sheet.rows)
-    files = record["files"]
+    files = [file for file in record["files"] if not are_pictures(file["path"])]
     rows = [(os.path.basename(x["path"]), x["bytes"], x["sha256"] or "gone") for x in files[:_MOST_FILES]]
-    more = f"<p>And {len(files) - len(rows):,} more files.</p>" * (len(files) > len(rows))
+    more = f"<p>And {len(files) - len(rows):,} more files.</p>" if len(files) > len(rows) else ""
     listing = html_table(["file", "bytes", "SHA-256"], rows) if rows else ""
     section = f'<section class="evidence {html_text(sheet.tone)}">{shown.html()}{listing}{more}</section>\n'
     lists = {"Errors by layer": record.get("layers"), "Kept wide": record.get("kept")}

@@ -32,7 +32,7 @@ def changed(model, name, change):
 
 @pytest.mark.parametrize("engine", ["mxnet", "torch", "onnx"])
 def test_the_rows_agree_with_stock_mxnet(mx, tiny, engine):
-    half = tiny.cast("float16")
+    half = tiny.cast("float16", prove=False)
     found = tiny.compare(half, DATA, engine=engine)
     assert list(rows(found)) == ["data", "conv", "bn", "relu", "pool", "dense"]
     (wanted,), (got,) = run_stock(mx, tiny._model, data=DATA), run_emulated(mx, half._model, data=DATA)
@@ -54,7 +54,7 @@ def test_only_the_layer_that_differs_adds_error(tiny):
 
 
 def test_the_smallest_tolerance_passes_and_a_smaller_one_does_not(tiny):
-    half = tiny.cast("bfloat16")
+    half = tiny.cast("bfloat16", prove=False)
     smallest = tiny.compare(half, DATA).smallest_tolerance
     assert tiny.compare(half, DATA, tolerance=smallest).ok
     assert not tiny.compare(half, DATA, tolerance=smallest * 0.9).ok
@@ -63,7 +63,7 @@ def test_the_smallest_tolerance_passes_and_a_smaller_one_does_not(tiny):
 def test_an_overflow_is_named_and_counted(mx):
     symbol = mx.sym.sqrt(mx.sym.square(mx.sym.var("data"), name="squared"))
     reference = Checkpoint(model_of(symbol, {}))
-    found = reference.compare(reference.cast("float16"), np.array([1, 300, 400], "float32"))
+    found = reference.compare(reference.cast("float16", prove=False), np.array([1, 300, 400], "float32"))
     assert (found.first_broken, found.smallest_tolerance) == ("squared", math.inf)
     assert (rows(found)["squared"].inf, rows(found)["squared"].headroom) == (2, 65504 / 160000)
     assert "squared: its values reach 1.6e+05" in str(found)
@@ -71,7 +71,7 @@ def test_an_overflow_is_named_and_counted(mx):
 
 def test_a_masks_infinity_on_both_sides_is_no_error(mx):
     reference = Checkpoint(model_of(mx.sym.softmax(mx.sym.log(mx.sym.var("data"))), {}))
-    found = reference.compare(reference.cast("float16"), np.array([[0, 1, 3]], "float32"))
+    found = reference.compare(reference.cast("float16", prove=False), np.array([[0, 1, 3]], "float32"))
     assert (found.ok, found.first_broken, found.layers[1].inf) == (True, None, 1)
 
 
@@ -104,7 +104,7 @@ def test_every_form_of_inputs_gives_the_same_result(mx, tiny, tmp_path):
 
 
 def test_random_inputs_are_seeded_and_owned_up_to(tiny):
-    first, second = (tiny.compare(tiny.cast("float16")) for _ in range(2))
+    first, second = (tiny.compare(tiny.cast("float16", prove=False)) for _ in range(2))
     assert first.error == second.error > 0
     assert first.random_inputs and "prove less" in str(first) and "prove less" in first._repr_html_()
 
@@ -131,7 +131,7 @@ def test_different_graphs_are_matched_by_name(mx):
     arrays = random_arrays(scores, data=(1, 2))
     trained = Checkpoint(model_of(mx.sym.SoftmaxOutput(scores, name="softmax"), arrays))
     deployed = Checkpoint(model_of(mx.sym.softmax(mx.sym.identity(scores, name="extra")), arrays))
-    found = trained.compare(deployed.cast("float16", keep_io=True), np.ones((2, 2), "float32"))
+    found = trained.compare(deployed.cast("float16", keep_io=True, prove=False), np.ones((2, 2), "float32"))
     assert found.ok and rows(found)["<b>fc"].error < 0.01 and rows(found)["extra"].error is None
     assert "&lt;b&gt;fc" in found._repr_html_()
     assert deployed.compare(trained, np.ones((2, 2), "float32")).error < 1e-6
@@ -142,7 +142,9 @@ def test_a_recurrent_net_on_ids_with_batches_of_two_sizes(mx):
     x = S.Embedding(S.var("data"), input_dim=3000, output_dim=4)
     symbol = S.RNN(x, state=S.zeros((1, 0, 4)), state_size=4, num_layers=1, mode="gru", state_outputs=True)
     reference = Checkpoint(model_of(symbol, random_arrays(symbol, data=(5, 2))))
-    found = reference.compare(reference.cast("float16"), [np.full((5, 2), 2999), np.full((3, 1), 2049)])
+    found = reference.compare(
+        reference.cast("float16", prove=False), [np.full((5, 2), 2999), np.full((3, 1), 2049)]
+    )
     assert 0 < found.error < 0.005
 
 

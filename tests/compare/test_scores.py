@@ -108,11 +108,11 @@ def test_bad_labels_and_measures_are_refused_before_any_trial(tiny, other, optio
         tiny.compare(other, **options)
 
 
-def test_a_measure_must_be_an_error_and_needs_a_tolerance(tiny):
+def test_a_measure_must_be_an_error_and_needs_a_run(tiny):
     with pytest.raises(WrongCall, match="gives 1 for the original against itself"):
         tiny.plan("float16", tolerance=0.01, inputs=DATA, measure=lambda got, wanted: 1.0)
-    with pytest.raises(WrongCall, match="needs a tolerance"):
-        tiny.cast("float16", labels=LABELS)
+    with pytest.raises(WrongCall, match="nothing is run, so labels cannot be used"):
+        tiny.cast("float16", labels=LABELS, prove=False)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_a_measure_gets_batches_joined_if_their_shapes_allow(mx):
         shapes.append((got[0].shape, got[0].dtype.name))
         return got[0].shape[1]
 
-    half = model.cast("float16")
+    half = model.cast("float16", prove=False)
     model.compare(half, [ROWS, ROWS[:3]], measure=measure)
     assert model.compare(half, [ROWS, ROWS[:, :3]], measure=measure).error == 16
     assert shapes == [((11, 16), "float32"), ((8, 16), "float32"), ((8, 3), "float32")]
@@ -160,7 +160,7 @@ def test_a_measure_gets_batches_joined_if_their_shapes_allow(mx):
 
 def test_no_measure_passes_a_nan(mx):
     model = dense_then(mx, lambda x: mx.sym.square(x * 3000))
-    assert not model.compare(model.cast("float16"), ROWS, measure=lambda got, wanted: 0).ok
+    assert not model.compare(model.cast("float16", prove=False), ROWS, measure=lambda got, wanted: 0).ok
 
 
 @pytest.mark.parametrize(
@@ -222,7 +222,7 @@ def test_boxes_are_matched_by_class_and_overlap(mx, form):
 
 def test_an_output_that_is_all_but_zero_is_named(mx):
     original = dense_then(mx, lambda x: mx.sym.Group([x, mx.sym.exp(mx.sym.tanh(x) - 16, name="faint")]))
-    found = original.compare(original.cast("float16"), ROWS)
+    found = original.compare(original.cast("float16", prove=False), ROWS)
     peak = run_stock(mx, original._model, data=ROWS)[1].max()
     assert (
         not found.ok and f"faint, an output that is all but zero: it peaks at {peak:.2g}" in found.remarks[0]

@@ -48,7 +48,7 @@ def scaling(name, factor):
 def test_it_is_proved_against_mxnet_at_two_batch_sizes(needs_mxnet, to):
     result = tiny().export(TARGETS[to], to)
     assert result.proved and result.error < 1e-5 and result.reference.startswith("MXNet 1.9.1")
-    assert [run.shapes["data"][0] for run in result.runs[:2]] == [1, 3]
+    assert {run.shapes["data"][0] for run in result.runs} == {1, 2, 3}
     assert "seeded noise" in str(result)
     assert sheet_of(result).tone == "ok" and result.reference in result.verdict
     record = json.loads(json.dumps(result.to_dict(), allow_nan=False))
@@ -85,7 +85,7 @@ def test_a_fault_that_only_another_batch_size_shows_is_caught(needs_mxnet, monke
         monkeypatch, lambda model: edit.with_nodes(model, lambda n: n._replace(op="max") if n.inputs else n)
     )
     result = Checkpoint(Model(graph, (), {"data": InputSpec((1, 4))})).export("out.onnx")
-    assert [run.error == 0 for run in result.runs] == [True, False]
+    assert [run.error == 0 for run in result.runs] == [run.shapes["data"][0] == 1 for run in result.runs]
     assert result.first_broken == "mean"
 
 
@@ -104,7 +104,7 @@ def test_a_near_tie_is_proved_on_both_sides_and_hides_no_fault(needs_mxnet, monk
     tie = scaling("a_weight", [[1.00002, 1]])
     spoil(monkeypatch, tie)
     result = ranking_model().export("out.onnx")
-    assert result.proved and "near ties at order" in result.doubt and sheet_of(result).tone == "warning"
+    assert result.proved and "nearly tie at order" in result.doubt and sheet_of(result).tone == "warning"
     for weight, layer in ("a_weight", "scores"), ("b_weight", "output"):
         with monkeypatch.context() as further:
             spoil(further, scaling(weight, 1.1))
@@ -114,7 +114,7 @@ def test_a_near_tie_is_proved_on_both_sides_and_hides_no_fault(needs_mxnet, monk
 def test_an_output_that_never_changes_is_not_green(needs_mxnet):
     dead = scaling("dense_bias", 0)(scaling("dense_weight", 0)(tiny_model()))
     result = Checkpoint(dead).with_inputs(TINY_INPUT).export("out.onnx")
-    assert result.ok and "one value" in result.doubt and sheet_of(result).tone == "warning"
+    assert result.ok and "the same outputs whatever" in result.doubt and sheet_of(result).tone == "warning"
 
 
 def test_float16_stays_and_only_the_exports_own_fixes_are_listed(needs_mxnet):
@@ -227,4 +227,4 @@ def test_a_run_in_which_the_original_gives_nan_proves_nothing(needs_mxnet):
     on_noise = ckpt.with_inputs((1, 2)).export("noise.onnx")
     assert on_noise.ok and not on_noise.proved and "NaN" in on_noise.doubt
     on_mine = ckpt.with_inputs(np.float32([[3, 6]])).export("mine.onnx")
-    assert on_mine.proved and on_mine.runs[1].error is None and sheet_of(on_mine).tone == "warning"
+    assert on_mine.proved and "both signs were left out" in str(on_mine) and sheet_of(on_mine).tone == "ok"

@@ -5,14 +5,18 @@ import numpy as np
 import pytest
 
 from mxinspect import Checkpoint, casting, running
+from mxinspect.compare.measure import Gap
 from mxinspect.errors import Cancelled, WrongCall
 from mxinspect.model import Array, GraphBuilder, InputSpec, Model, dtypes
 from mxinspect.progress import Progress
 from tests.support import worker_jobs
-from tests.support.casts import error_of
 from tests.support.checkpoints import TINY_INPUT, model_of, random_arrays, tiny_model
 
 IMAGE = np.random.RandomState(0).uniform(-1, 1, TINY_INPUT).astype("float32")
+
+
+def error_of(got, reference):
+    return Gap.between(got, reference).error
 
 
 def fed(model, **values):

@@ -92,7 +92,7 @@ def test_a_held_out_range_near_the_limit_counts_though_nothing_overflows(mx):
     data = ROWS.copy()
     data[7] *= 100
     data[7] *= (50_000 / original.forward(data[7:]).outputs[0].max()) ** 0.5
-    assert original.compare(original.cast("float16"), data[3::4]).ok
+    assert original.compare(original.cast("float16", prove=False), data[3::4]).ok
     plan = original.plan("float16", tolerance=0.01, inputs=data)
     assert "square" in wide_operators(plan) and plan.held_out_error is None
     assert "came too near" in plan.remarks[0]

@@ -68,7 +68,7 @@ def stock_error(mx, original, cast, data):
 @pytest.mark.parametrize("seed", range(60))
 def test_a_plain_cast_holds_on_real_kernels(mx, seed):
     original, data = random_graph(mx, seed)
-    half = original.cast("float16")
+    half = original.cast("float16", prove=False)
     assert stock_error(mx, original, half, data) < 0.01
     assert {array.dtype for array in half._model.arrays} == {"float16"} and half.findings().empty
 
@@ -77,7 +77,9 @@ def test_these_graphs_do_spoil_a_cast_that_keeps_nothing_wide(mx):
     errors = []
     for seed in range(20):
         original, data = random_graph(mx, seed)
-        errors.append(stock_error(mx, original, original.cast("float16", pin={"*": "float16"}), data))
+        errors.append(
+            stock_error(mx, original, original.cast("float16", pin={"*": "float16"}, prove=False), data)
+        )
     assert sum(error > 0.05 for error in errors) >= 6
 
 

@@ -89,7 +89,7 @@ def wide_operators(plan):
 @pytest.mark.parametrize("trouble", TROUBLES)
 def test_the_trouble_is_found_and_only_it_stays_wide(mx, tmp_path, trouble):
     original, (culprit, most) = between_dense_layers(mx, trouble), TROUBLES[trouble]
-    assert not original.compare(original.cast("float16"), draw(0)).ok
+    assert not original.compare(original.cast("float16", prove=False), draw(0)).ok
     plan = original.plan("float16", tolerance=0.01, inputs=draw(0))
     assert culprit in wide_operators(plan) and culprit in str(plan)
     assert {name for name in wide_operators(plan) if not name.startswith("_foreach")} <= most
@@ -116,7 +116,7 @@ def test_an_overflow_inside_a_kernel_is_foreseen(mx, inside):
     """The sum is short, so only its range tells. PyTorch would not meet it, but MXNet's own kernel would."""
     original = Checkpoint(model_of(inside(mx.sym, mx.sym.var("data", shape=draw(0).shape)), {}))
     expected = run_stock(mx, original._model, data=draw(0))
-    assert error_of(run_stock(mx, original.cast("float16")._model, data=draw(0)), expected) > 0.5
+    assert error_of(run_stock(mx, original.cast("float16", prove=False)._model, data=draw(0)), expected) > 0.5
     proven = original.cast("float16", tolerance=0.01, inputs=draw(0), engine="torch")
     assert error_of(run_stock(mx, proven._model, data=draw(0)), expected) < 0.01
 

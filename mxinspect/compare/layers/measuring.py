@@ -43,8 +43,10 @@ def shaped_like(model: Model, feeds: Feeds) -> Model:
 class Measurer:
     """Runs two models side by side, a batch at a time."""
 
-    def __init__(self, runtime: Runtime, reference: Model, other: Model) -> None:
+    def __init__(self, runtime: Runtime, reference: Model, other: Model, outputs: int | None = None) -> None:
+        """Past that many `outputs` come their logits, which may hold any inf."""
         self.runtime, self.reference, self.other = runtime, reference, other
+        self.output_count = outputs or len(reference.require_graph("A comparison").heads)
         self.program: Program | None = None
 
     def _start(self, feeds: Feeds) -> Program:
@@ -97,7 +99,7 @@ class Measurer:
     def _tally(self, number: int, probe: Probe, at_hand: Mapping[Tensor, NDArray[Any]], feeds: Feeds) -> None:
         got, reference, exact = at_hand[probe.got], *(at_hand[t] if t else None for t in probe[1:])
         output = number - len(self.pairing.layers)
-        if output >= 0 and reference is not None:
+        if 0 <= output < self.output_count and reference is not None:
             if not finite_span(reference)[2]:
                 require_finite_reference(self.reference, self.runtime.load(self.reference), feeds)
             if got.shape != reference.shape:

@@ -76,7 +76,7 @@ def side_by_side(
 ) -> tuple[Measured, Verdict]:
     """Only one batch is ever on its way, and only its outputs and the tallies come back."""
     facts = {name: InputSpec(dtype=spec.dtype) for name, spec in other.inputs.items()}
-    session.call(_begin, *with_logits(reference, other._replace(inputs=facts)))
+    session.call(_begin, *with_logits(reference, other._replace(inputs=facts)), len(judge.names))
     figures = []
     for done, batch in enumerate(batches):
         if progress:
@@ -98,8 +98,8 @@ def _require_alike(reference: Model, other: Model) -> None:
         raise WrongCall(f"The two checkpoints cannot be compared: they have {listed(outputs)} outputs.")
 
 
-def _begin(runtime: running.Runtime, reference: Model, other: Model) -> None:
-    runtime.state[Measurer] = Measurer(runtime, reference, other)
+def _begin(runtime: running.Runtime, reference: Model, other: Model, outputs: int) -> None:
+    runtime.state[Measurer] = Measurer(runtime, reference, other, outputs)
 
 
 def _add(runtime: running.Runtime, batch: Batch) -> tuple[Outputs, Outputs]:
