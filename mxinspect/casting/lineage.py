@@ -57,7 +57,7 @@ def pins_of(graph: Graph | None, pin: Mapping[Any, str]) -> tuple[Pin, ...]:
     return tuple(pins)
 
 
-def pin_argument(graph: Graph | None, pins: Iterable[Pin], target: str = "") -> dict[str | NodeId, str]:
+def pin_argument(graph: Graph | None, pins: Iterable[Pin]) -> dict[str | NodeId, str]:
     """The `pin=` for a cast of `graph`. Nodes go by name, which reads well, unless it is repeated."""
     if graph is None:
         return {}

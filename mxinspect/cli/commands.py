@@ -132,8 +132,9 @@ def _status(options: Namespace, checkpoint: Checkpoint, is_unproved: bool = Fals
     """Of a job that was done. `--strict` asks for more than that."""
     if not options.strict:
         return DONE
-    model = checkpoint.check(quick=True).model
-    if model.graph is None or model.arrays is None:
+    from mxinspect.fleet.describing import is_whole
+
+    if not is_whole(model := checkpoint.check(quick=True).model):
         complain(f"{model.name} is only half a checkpoint, which --strict counts as a failure.")
         return FAILED
     if is_unproved:

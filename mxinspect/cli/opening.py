@@ -7,6 +7,7 @@ from typing import Any
 import mxinspect
 from mxinspect import formats
 from mxinspect.checkpoint import Checkpoint, load
+from mxinspect.cli.input_flags import described_inputs
 from mxinspect.cli.terminal import complain, progress_line
 from mxinspect.errors import UnreadableFile, WrongCall
 
@@ -15,10 +16,7 @@ _SCALING = ("scale", "mean", "std", "white", "channels")
 
 def opened(path: str, options: Namespace, params: str | None = None) -> Checkpoint:
     checkpoint = load(path, options.params or params, options.inputs, epoch=options.epoch)
-    described: dict[str, str] = {}
-    for name, text in options.input:  # one flag may give the shape, and another the dtype
-        described[name] = f"{described[name]}:{text}" if name in described else text
-    return checkpoint.with_inputs(described or None)
+    return checkpoint.with_inputs(described_inputs(options))
 
 
 def one_or_tree(options: Namespace) -> Checkpoint | None:

@@ -25,7 +25,7 @@ from mxinspect.model.graph import VARIABLE
 
 def rankings(graph: Graph) -> list[int]:
     """The nodes at which a small error can become a large one."""
-    traits = ops.RANKS, ops.COMPARES
+    traits = ops.RANKS, ops.COMPARES, ops.STEPS
     return [index for index in graph.visiting_order() if ops.has(graph.nodes[index], *traits)]
 
 

@@ -45,7 +45,7 @@ def export_model(
         progress.report(f"Writing {form.label}")
         draft = form.draft(prover.portable if prover else model, target, opset, progress)
         formats.require_writable(
-            draft.files, overwrite, result.sources
+            [*draft.files, *draft.replaces], overwrite, result.sources
         )  # better before a proof than after it
         result.inputs, result.outputs, result.guessed = draft.inputs, draft.outputs, draft.guessed
         result.notes += draft.notes

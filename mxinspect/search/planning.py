@@ -63,7 +63,11 @@ def _first_that_passes(plain: Plan, model: Model, prover: _Prover) -> Plan:
     outcome = prover.measure(plain)
     if outcome.is_met:
         return prover.proven(plain, outcome)
-    searched, caster = prover.search(after=outcome), _caster(model, prover.request)
+    try:
+        searched, caster = prover.search(after=outcome), _caster(model, prover.request)
+    except RunFailed as error:
+        plain.doubt = f"The cast is unproved: {prover.said(outcome)}, and the search failed. {error}"
+        return plain
 
     def holding(held: Held) -> Plan:
         plan = plan_holding(caster, held)
@@ -76,11 +80,9 @@ def _first_that_passes(plain: Plan, model: Model, prover: _Prover) -> Plan:
     plan = holding(searched.overflowing) if searched.overflowing else plain
     if plan is not plain and (outcome := prover.measure(plan)).is_met:
         return prover.proven(plan, outcome)
-    error, batches = outcome.verdict.error, prover.batches
-    found = f"is {error_text(error)}" if math.isfinite(error) else "is not finite"
     plan.doubt = (
-        f"The cast is unproved: {prover.judge.subject} {found}. "
-        f"{_shortfall(searched, plan.dtype, prover.tolerance, batches)}"
+        f"The cast is unproved: {prover.said(outcome)}. "
+        f"{_shortfall(searched, plan.dtype, prover.tolerance, prover.batches)}"
     )
     return plan
 
@@ -160,11 +162,13 @@ class _Prover:
         self.batches.replay(self.files)
         if after is None:
             return outcome
-        error = after.verdict.error
-        missed = f"is {error_text(error)}" if math.isfinite(error) else "is not finite"
-        remark = f"With a plain cast {self.judge.subject} {missed}, so a search found what must stay wide."
+        remark = f"With a plain cast {self.said(after)}, so a search found what must stay wide."
         verdict = outcome.verdict._replace(remarks=(remark, *outcome.verdict.remarks))
         return outcome._replace(verdict=verdict, passes=outcome.passes + after.passes)
+
+    def said(self, outcome: Outcome) -> str:
+        error = outcome.verdict.error
+        return f"{self.judge.subject} is {error_text(error) if math.isfinite(error) else 'not finite'}"
 
     def proven(self, plan: Plan, outcome: Outcome) -> ProvenPlan:
         batches = self.batches

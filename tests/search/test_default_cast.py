@@ -110,8 +110,9 @@ def test_with_no_engine_it_is_written_and_a_tolerance_fails(tmp_path):
 def test_where_no_plan_will_do_it_is_written_with_the_error():
     """The answer is what float16 rounds off the only weight."""
     net = GraphBuilder()
-    product = net.add("broadcast_mul", "product", net.variable("data"), net.variable("a_weight"))
-    rest = net.add("broadcast_sub", "rest", product, net.variable("data"))
+    data = net.variable("data")
+    product = net.add("broadcast_mul", "product", data, net.variable("a_weight"))
+    rest = net.add("broadcast_sub", "rest", product, data)
     model = Model(net.finish([rest]), (Array.of("a_weight", np.full((1, 4), 1.0001, "float32")),))
     plan = Checkpoint(model).plan("float16")
     assert plan.changes and not plan.proved and "unproved: the error is 1" in plan.doubt
