@@ -11,6 +11,7 @@ from typing import NamedTuple
 from mxinspect import inference
 from mxinspect.backends.interface import Feeds
 from mxinspect.backends.wording import node_text
+from mxinspect.compare.batches import Batch
 from mxinspect.compare.judge import Figures, Judge, plain_error
 from mxinspect.compare.layer_errors import layer_errors, layers_of
 from mxinspect.compare.layers.comparison import RUINED
@@ -19,7 +20,6 @@ from mxinspect.compare.programs import ModelProgram, Program
 from mxinspect.compare.sensitivity import logits_of
 from mxinspect.compare.ties import past_ties, rankings
 from mxinspect.compare.tolerances import default_tolerance
-from mxinspect.compare.batches import Batch
 from mxinspect.errors import RunFailed
 from mxinspect.export.file_program import FileProgram, Reexported
 from mxinspect.export.reference import Reference

@@ -15,7 +15,7 @@ from mxinspect.views.node_html import NodeHtml
 from mxinspect.views.page import page_html, prose, table_html
 from mxinspect.views.scene import scene
 from mxinspect.views.sizes import shown_shapes
-from mxinspect.views.still import still_html
+from mxinspect.views.static_graph import static_graph_html
 from mxinspect.views.summary import changes_html, facts
 
 
@@ -35,7 +35,7 @@ def report_html(diagnosis: checks.Diagnosis, evidence: Sequence[Recorded] = ()) 
 <h2>Findings</h2>
 {"".join(_finding_html(model, finding) for finding in findings) or "<p>None.</p>"}
 {_graph_html(model, findings, shapes) if model.graph else ""}
-{"<h2>Evidence</h2>" * bool(sections)}{"".join(sections)}
+{"<h2>Evidence</h2>" if sections else ""}{"".join(sections)}
 {_tables_html(model, measured, shapes)}"""
     script = bundle.script() + bundle.module(bundle.STATIC / "report.js")
     return page_html(title_of(model), body, script, styles=["report.css"])
@@ -59,9 +59,9 @@ def _tables_html(model: Model, measured: dict[str, tables.Table], shapes: dict[s
     made = {
         **measured,
         "Mismatches": tables.mismatches(model),
-        "Inputs": _with_guesses(tables.inputs(model), shapes),
+        "Inputs": tables.with_guessed_shapes(tables.inputs(model), shapes),
         "Parameters": tables.parameters(model),
-        "Nodes": _with_guesses(tables.nodes(model, variable_op="variable"), shapes),
+        "Nodes": tables.with_guessed_shapes(tables.nodes(model, variable_op="variable"), shapes),
     }
     # That nothing is saved, or declared, is itself news of a mismatch.
     return "".join(
@@ -71,22 +71,12 @@ def _tables_html(model: Model, measured: dict[str, tables.Table], shapes: dict[s
     )
 
 
-def _with_guesses(table: tables.Table, shapes: dict[str, str]) -> tables.Table:
-    """With the shape that the graph shows, wherever the files leave some size open."""
-    rows = []
-    for row, node in zip(table.flat().rows, table.nodes, strict=True):
-        cells = dict(zip(table.columns, row, strict=True))
-        shown = shapes.get(f"{overlays.node_key(node or ())}:{cells.get('output', 0)}")
-        rows.append((*row, None if shown == cells["shape"] else shown))
-    return table._replace(columns=(*table.columns, "guessed_shape"), rows=rows)
-
-
 def _graph_html(model: Model, findings: Sequence[checks.Finding], shapes: dict[str, str]) -> str:
     drawn, problems = scene(model), overlays.problems(model, findings)
-    still = still_html(drawn, problems, shapes, NodeHtml(model, findings, shapes).of)
+    static = static_graph_html(drawn, problems, shapes, NodeHtml(model, findings, shapes).of)
     data = json.dumps({"scene": drawn, "problems": problems, "shapes": shapes}, separators=(",", ":"))
     # With no "<" in it, no name can end the script element or start a comment there.
     data = data.replace("<", "\\u003c")
     return f"""<h2>Graph</h2>
-<div id="graph">{still}</div>
+<div id="graph">{static}</div>
 <script id="data" type="application/json">{data}</script>"""

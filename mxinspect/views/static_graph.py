@@ -31,7 +31,7 @@ class _Box(NamedTuple):
     foot: int
 
 
-def still_html(
+def static_graph_html(
     scene: Json, problems: Iterable[Json], shapes: Mapping[str, str], about: Callable[[NodeId], str]
 ) -> str:
     """`problems` and `shapes` are overlays. `about` gives the HTML that a node's card opens on."""
