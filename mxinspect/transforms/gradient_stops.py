@@ -4,7 +4,7 @@ Beside a loss, MXNet needs a BlockGrad on every other output. One further in, wh
 """
 
 from mxinspect import ops
-from mxinspect.model import Model, edit
+from mxinspect.model import Model, Node, NodeId, edit
 from mxinspect.transforms.passes import Rewritten
 
 
@@ -12,7 +12,7 @@ def without_output_stops(model: Model) -> Rewritten:
     """Each BlockGrad from which only operators of one input lead to the outputs becomes a copy."""
     graph = model.require_graph("An export")
     inner: set[int] = set()  # the nodes that reach an output through an operator of several inputs
-    stops = {}
+    stops: dict[NodeId, Node] = {}
     for index in sorted(graph.visiting_order(), reverse=True):
         node = graph.nodes[index]
         if index in inner or len(node.inputs) > 1:

@@ -162,3 +162,10 @@ def test_errors_come_back_as_ours():
 def test_a_senseless_time_limit_is_refused(timeout):
     with pytest.raises(WrongCall, match="timeout"):
         session(timeout)
+
+
+def test_a_worker_computes_float32_in_full_whatever_the_callers_settings(monkeypatch):
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "1")
+    monkeypatch.setenv("MXNET_USE_FUSION", "1")
+    found = call(jobs.environment)
+    assert (found["NVIDIA_TF32_OVERRIDE"], found["MXNET_USE_FUSION"]) == ("0", "0")

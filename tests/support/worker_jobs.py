@@ -17,6 +17,10 @@ def echo(runtime, value):
     return value
 
 
+def environment(runtime):
+    return dict(os.environ)
+
+
 def count(runtime):
     runtime.state["calls"] = runtime.state.get("calls", 0) + 1
     return runtime.state["calls"]

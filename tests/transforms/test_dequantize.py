@@ -146,6 +146,6 @@ def test_exports_findings_and_casts_speak_of_it(unfused):
     assert not can_dequantize(portable(quantized).model.graph)
     assert all("cast --dequantize" in finding.message for finding in checks.check(quantized))
     with pytest.warns(MxinspectWarning, match="cast --dequantize"):
-        Checkpoint(quantized).cast("float16")
+        Checkpoint(quantized).cast("float16", prove=False)
     assert Checkpoint(quantized).dequantize().plan("float16").cautions == []
     assert not can_dequantize(tiny_model().graph)

@@ -3,7 +3,7 @@ import pytest
 
 from mxinspect import ops
 from mxinspect.inference import infer
-from mxinspect.transforms import portable
+from mxinspect.transforms import cut, portable
 from tests.support.checkpoints import model_of, random_arrays, tiny_model
 from tests.support.stock_runs import in_stock_mxnet
 
@@ -43,3 +43,21 @@ def test_a_plain_model_is_left_as_it_is():
     model = tiny_model()
     assert portable(model).model is model
     assert portable(model).notes == ()
+
+
+def test_a_label_that_is_named_like_data_is_a_label_to_both_a_cut_and_an_export(mx):
+    scores = mx.sym.relu(mx.sym.var("data"), name="scores")
+    model = model_of(mx.sym.LinearRegressionOutput(scores, mx.sym.var("input_"), name="head"), {})
+
+    def roles(model):
+        return {fed.name: fed.role for fed in infer(model).inputs}
+
+    assert roles(portable(model).model) == roles(cut(model, "scores")) == {"data": "data"}
+    assert roles(cut(model, start="scores")) == {"data": "data", "input_": "label"}
+
+
+def test_only_the_gradient_stops_at_an_output_go(mx):
+    frozen = mx.sym.BlockGrad(mx.sym.var("data"), name="frozen")
+    output = mx.sym.BlockGrad(mx.sym.FullyConnected(frozen, num_hidden=2), name="output")
+    graph = portable(model_of(mx.sym.softmax(output))).model.graph
+    assert [node.name for node in graph.nodes if node.op == "BlockGrad"] == ["frozen"]
