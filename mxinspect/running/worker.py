@@ -108,7 +108,7 @@ class Worker:
                 continue
             if reply is None:
                 self._replies.put(None)  # for any later call
-                raise Crashed(self._cause_of_death())
+                raise Crashed(self._crash_message())
             kind, value = pickle.loads(reply)
             if kind == "progress":
                 progress.report(*value)
@@ -125,21 +125,21 @@ class Worker:
                     self._replies.put(reply)
         self._replies.put(None)
 
-    def _cause_of_death(self) -> str:
+    def _crash_message(self) -> str:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         status = self._process.returncode or 0
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         if status == -getattr(signal, "SIGKILL", 9):
             how = "killed, which is what the system does when memory runs out"
-        said = [] if self._log.closed else self._last_words()
+        said = [] if self._log.closed else self._last_error()
         return f"The worker process crashed ({how})." + "".join(f" It said: {line}" for line in said)
 
-    def _last_words(self) -> list[str]:
+    def _last_error(self) -> list[str]:
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 8192))
         lines = self._log.read().decode(errors="replace").splitlines()
-        telling = [line for line in lines if any(word in line.lower() for word in ("error", "check failed"))]
-        return [printable(line.strip()[-300:]) for line in telling[-1:]]
+        errors = [line for line in lines if any(word in line.lower() for word in ("error", "check failed"))]
+        return [printable(line.strip()[-300:]) for line in errors[-1:]]
 
 
 def settings() -> tuple[Any, ...]:

@@ -15,7 +15,7 @@ from mxinspect.transforms.stated_inputs import with_inputs_stated
 from mxinspect.transforms.tensor_names import Edges, TensorNames
 
 Names = str | int | Iterable[str | int] | None
-# A model, and for each of its variables the tensor that it is in the whole.
+# A model, and for each of its variables the tensor that it is in the original.
 Part = tuple[Model, dict[str, Edge]]
 
 
@@ -95,22 +95,22 @@ def _input_names(part: Model, new: list[NodeId]) -> dict[NodeId, str]:
     return dict(zip(new, free, strict=False))
 
 
-def _require_no_misnamed_arrays(part: Model, whole: Model) -> None:
-    saved = whole.saved()
-    read, read_before = (variable_names(model.require_graph("A cut")) for model in (part, whole))
-    missing = [name for name in infer(whole).parameters if name in read and name not in saved]
+def _require_no_misnamed_arrays(part: Model, original: Model) -> None:
+    saved = original.saved()
+    read, read_before = (variable_names(model.require_graph("A cut")) for model in (part, original))
+    missing = [name for name in infer(original).parameters if name in read and name not in saved]
     if missing and saved.keys() - read_before:
         raise CannotRepair(
             printable(
-                f"{whole.name}: no array is named {listed(missing, 2)}, and a cut would drop the unused "
+                f"{original.name}: no array is named {listed(missing, 2)}, and a cut would drop the unused "
                 "arrays, which may be the same under other names. Run `fix` first."
             )
         )
 
 
-def _description(part: Model, whole: Model, ends: Iterable[str], starts: Iterable[str]) -> str:
+def _description(part: Model, original: Model, ends: Iterable[str], starts: Iterable[str]) -> str:
     places = [f"{verb} at {listed(names)}" for verb, names in (("start", starts), ("end", ends)) if names]
-    dropped = len(whole.arrays or ()) - len(part.arrays or ())
+    dropped = len(original.arrays or ()) - len(part.arrays or ())
     also = f", and drop {counted(dropped, 'unused array')}" if dropped else ""
     takes = listed((fed.name for fed in infer(part).inputs), 8) or "no input"
     return printable(f"Cut the graph to {' and '.join(places)}{also}. It takes {takes}.")

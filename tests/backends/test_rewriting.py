@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from mxinspect import Checkpoint, casting
+from mxinspect import Checkpoint, RunFailed, casting
 from mxinspect.backends import registry
 from mxinspect.model import Array, GraphBuilder, InputSpec, Model, Tensor, dtypes
 from mxinspect.running import Runtime
 from mxinspect.transforms import portable
-from tests.support.checkpoints import tiny_model
+from tests.support.checkpoints import model_of, random_arrays, tiny_model
 from tests.support.torch_cases import Case, drawn
 from tests.support.torch_oracle import case_in_mxnet, error_of
 
@@ -67,10 +67,35 @@ def test_a_forward_test_a_comparison_and_a_search_go_without_the_loss_branch(eng
     assert found.ok and 0 < found.error < 3e-3
 
 
+@pytest.mark.parametrize("engine", ["torch", "onnx"])
+def test_a_detector_that_was_saved_for_training_gives_mxnets_detections(mx, engine):
+    S = mx.sym
+    features = S.Convolution(S.var("data"), kernel=(1, 1), num_filter=7, name="conv")
+    arrays, anchors = (
+        random_arrays(features, data=(1, 3, 4, 4)),
+        S.contrib.MultiBoxPrior(features, sizes=(0.4,)),
+    )
+    scores = S.reshape(S.slice_axis(features, axis=1, begin=0, end=3), (0, 3, -1))
+    offsets = S.flatten(S.slice_axis(features, axis=1, begin=3, end=7))
+    target, mask, classes = S.contrib.MultiBoxTarget(anchors, S.var("label"), scores)
+    chances = S.SoftmaxOutput(scores, classes, multi_output=True)
+    loss = S.MakeLoss(S.smooth_l1(mask * (offsets - target), scalar=1))
+    detections = S.MakeLoss(S.contrib.MultiBoxDetection(chances, offsets, anchors), grad_scale=0)
+    checkpoint = Checkpoint(model_of(S.Group([chances, loss, detections]), arrays))
+    feeds = {
+        "data": np.random.RandomState(0).randn(1, 3, 4, 4).astype("f"),
+        "label": np.zeros((1, 2, 5), "f"),
+    }
+    expected, result = (checkpoint.forward(feeds, engine=name) for name in ("mxnet", engine))
+    assert result.ok, result.failure
+    assert error_of(result.outputs, expected.outputs[::2]) < 1e-5
+    assert "Dropped 1 output that only training uses" in str(result)
+
+
 def test_an_engine_keeps_a_loss_that_it_can_run_and_names_the_node_that_it_cannot():
     model, runtime = ctc_model(), Runtime("onnx", lambda *_: None)
     only_the_loss = model.graph._replace(heads=model.graph.heads[:1])
-    with pytest.raises(Exception, match=r"cannot run ctc \(CTCLoss\)"):
+    with pytest.raises(RunFailed, match=r"cannot run ctc \(CTCLoss\)"):
         runtime.require_support(only_the_loss)
     nodes = [x._replace(op="broadcast_add") if x.name == "ctc" else x for x in model.graph.nodes]
     supported = model._replace(graph=model.graph._replace(nodes=tuple(nodes)))

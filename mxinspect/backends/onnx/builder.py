@@ -240,7 +240,7 @@ class Builder:
 
 
 def _data_dtype(op: str, inputs: Sequence[Operand]) -> str:
-    return next(x.dtype for x in inputs[op == "Where" :] if isinstance(x, Value))
+    return next(x.dtype for x in (inputs[1:] if op == "Where" else inputs) if isinstance(x, Value))
 
 
 def _plain(sizes: Sequence[Size | Value]) -> Sizes | None:

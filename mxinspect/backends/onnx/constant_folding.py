@@ -1,4 +1,4 @@
-"""Works out at export time what is made by only moving the values of weights about."""
+"""Constant folding, for the nodes that only rearrange or cast weights."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ def first_weight(x: Value) -> str:
 
 
 def _sources(x: Value) -> Iterator[Value]:
-    """Each after those that it is made from, as far back as values are only moved."""
+    """In topological order, back to the first node that does more than rearrange values."""
     seen, stack = set(), [(x, False)]
     while stack:
         value, is_ready = stack.pop()

@@ -1,4 +1,4 @@
-"""A graph, or a stretch of one, as a model that ONNX Runtime opens from memory."""
+"""A graph, or a stage of one, as a model that ONNX Runtime opens from memory."""
 
 from __future__ import annotations
 

@@ -25,14 +25,15 @@ def every_step(body: Body) -> Iterator[Step]:
 def without_kernel(body: Body, node: NodeId, op: str) -> NodeFailed:
     steps = [step for step in every_step(body) if step.origin == node]
     step = next((step for step in steps if step.op == op), steps[0])
-    found = [x.dtype for x in step.inputs[step.op == "Where" :] if x] or [step.outputs[0].dtype]
+    operands = step.inputs[1:] if step.op == "Where" else step.inputs
+    found = [x.dtype for x in operands if x] or [step.outputs[0].dtype]
     if found[0] in _ALWAYS_RUN:
         return NodeFailed(node, f"ONNX Runtime has no {step.op} in this opset; export with an earlier one")
     return NodeFailed(node, f"ONNX Runtime has no {step.op} for {found[0]}; {dtype_remedy(found[0])}")
 
 
 def refuse_bfloat16(body: Body) -> None:
-    """ONNX Runtime computes nothing in it on a CPU, and can neither be fed it nor return it. It casts it."""
+    """On a CPU, ONNX Runtime has only Cast for bfloat16, and takes no input or output of that dtype."""
     for step in every_step(body):
         narrow = [x for x in (*step.inputs, *step.outputs) if x and x.dtype == "bfloat16"]
         if narrow and (step.op != "Cast" or any(x in body.inputs or x in body.outputs for x in narrow)):
@@ -40,7 +41,7 @@ def refuse_bfloat16(body: Body) -> None:
 
 
 def refuse_missing_kernels(body: Body, maker: Protos, model: Any) -> None:
-    """Has ONNX Runtime, if it is installed, open the model with inputs in place of the weights."""
+    """Opens the model in ONNX Runtime, if that is installed, with inputs in place of the weights."""
     made = {x.dtype for step in every_step(body) for x in step.outputs}
     if maker.opset <= DEFAULT_OPSET and made <= _ALWAYS_RUN:
         return

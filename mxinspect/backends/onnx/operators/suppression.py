@@ -223,4 +223,5 @@ def proposal(
     shape = (images, rpn_post_nms_top_n, 1)
     numbers = g.add("Expand", g.unsqueeze(g.arange(images, dtype), [1, 2]), shape, shape=shape)
     rows = g.reshape(g.concat([numbers, rows], 2), (images * rpn_post_nms_top_n, 6))
-    return [g.narrow(rows, 1, 0, 5), g.narrow(rows, 1, 5, 1)][: 1 + output_score]
+    regions = g.narrow(rows, 1, 0, 5)
+    return [regions, g.narrow(rows, 1, 5, 1)] if output_score else [regions]
