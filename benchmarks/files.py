@@ -51,13 +51,13 @@ def checkpoints(folder: Path) -> dict[Path, Path]:
 def jobs(symbol: Path, params: Path, scratch: str) -> dict[str, tuple[Command, str]]:
     """Each job's command, and the job of stock MXNet that it is held against."""
     files: Command = [symbol, "--params", params]
-    to_half = ["--to", "float16", "-o", f"{scratch}/half", "--overwrite"]
+    to_half = ["--to", "float16", "--no-proof", "-o", f"{scratch}/half", "--overwrite"]
     return {
         CHECK: (python(START + STOCK_CHECK, symbol, params), CHECK),
         "`mxinspect check --quick`": ([MXINSPECT, "check", *files, "--quick"], CHECK),
         "`mxinspect check`": ([MXINSPECT, "check", *files], CHECK),
         CAST: (python(START + STOCK_CAST, symbol, params, f"{scratch}/stock.params"), CAST),
-        "`mxinspect cast --to float16`": ([MXINSPECT, "cast", *files, *to_half], CAST),
+        "`mxinspect cast --to float16 --no-proof`": ([MXINSPECT, "cast", *files, *to_half], CAST),
     }
 
 

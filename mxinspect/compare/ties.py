@@ -7,9 +7,9 @@ with the reference's own, and the reference must then give the other program's o
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,14 +29,37 @@ def rankings(graph: Graph) -> list[int]:
     return [index for index in graph.visiting_order() if ops.has(graph.nodes[index], *traits)]
 
 
+class Reranked(NamedTuple):
+    """The reference, with another program's scores at its rankings."""
+
+    program: ModelProgram  # its own scores are further outputs
+    feeds: Feeds
+    scores: Outputs  # the other program's
+
+
 def past_ties(
     figures: Figures, got: Outputs, program: Program, reference: ModelProgram, feeds: Feeds, tolerance: float
 ) -> Figures:
     """`figures` as they are, unless they miss the tolerance through ties alone. `got` is what they are of."""
     error = plain_error([figures])
-    ours, theirs = ([graph.nodes[n] for n in rankings(graph)] for graph in (reference.graph, program.graph))
-    if error <= tolerance or not ours or [node.op for node in ours] != [node.op for node in theirs]:
+    if error <= tolerance:
         return figures
+    with closing(reranked(program, reference, feeds)) as attempts:
+        for attempt in attempts:
+            results = attempt.program.run(attempt.feeds)
+            gaps = list(map(Gap.between, got[: len(figures.gaps)], results))
+            before = error_between(attempt.scores, results[len(results) - len(attempt.scores) :])
+            if max(before, *(gap.error for gap in gaps)) <= tolerance:
+                names = (reference.graph.nodes[index].name for index in reversed(rankings(reference.graph)))
+                return figures._replace(gaps=gaps, saturated={}, tie=Tie(tuple(names), error, before))
+    return figures
+
+
+def reranked(program: Program, reference: ModelProgram, feeds: Feeds) -> Generator[Reranked, None, None]:
+    """Once for each order that equal scores may come in. Nothing, unless the two graphs rank alike."""
+    ours, theirs = ([graph.nodes[n] for n in rankings(graph)] for graph in (reference.graph, program.graph))
+    if not ours or [node.op for node in ours] != [node.op for node in theirs]:
+        return
     counterparts = {
         edge: other
         for node, other_node in zip(ours, theirs, strict=True)
@@ -44,25 +67,18 @@ def past_ties(
         if _sorts(node) or not reference.graph.nodes[edge.node].is_variable
     }
     own = reference.trace(feeds, list(counterparts))
-    traced = program.trace(feeds, list(counterparts.values()))
-    scores = {
-        edge: rounded(traced[other], own[edge].dtype.name) if other in traced else own[edge]
-        for edge, other in counterparts.items()
-    }
+    traced = program.trace(feeds, [counterparts[edge] for edge in own])
+    scores = {edge: rounded(traced.get(counterparts[edge], x), x.dtype.name) for edge, x in own.items()}
     if any(scores[edge].shape != own[edge].shape for edge in scores):
-        return figures
+        return
     # MXNet's sort leaves equal scores in any order, and the other frameworks in the order of their indices.
-    untied = {node.inputs[0]: _untied(node, scores[node.inputs[0]]) for node in ours if _sorts(node)}
+    sorts = (node for node in ours if _sorts(node) and node.inputs[0] in scores)
+    untied = {node.inputs[0]: _untied(node, scores[node.inputs[0]]) for node in sorts}
     opened, names = _with_scores_as_inputs(reference.model, scores)
     with closing(ModelProgram(reference.session, opened)) as ranking_as_given:
         for given in [scores, scores | untied] if untied else [scores]:
-            results = ranking_as_given.run({**feeds, **{names[edge]: x for edge, x in given.items()}})
-            gaps = list(map(Gap.between, got[: len(figures.gaps)], results))
-            before = error_between(list(scores.values()), results[len(results) - len(scores) :])
-            if max(before, *(gap.error for gap in gaps)) <= tolerance:
-                tie = Tie(tuple(node.name for node in reversed(ours)), error, before)
-                return figures._replace(gaps=gaps, saturated={}, tie=tie)
-    return figures
+            further = {names[edge]: values for edge, values in given.items()}
+            yield Reranked(ranking_as_given, {**feeds, **further}, list(scores.values()))
 
 
 def _sorts(node: Node) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from mxinspect.compare.layers.comparison import RUINED
 from mxinspect.compare.measure import Outputs, error_between, finite_span, widened
 from mxinspect.compare.programs import ModelProgram, Program
 from mxinspect.compare.sensitivity import logits_of
-from mxinspect.compare.ties import past_ties, rankings
+from mxinspect.compare.ties import past_ties, rankings, reranked
 from mxinspect.compare.tolerances import default_tolerance
 from mxinspect.errors import RunFailed
 from mxinspect.export.file_program import FileProgram, Reexported
@@ -50,6 +50,7 @@ class Ran(NamedTuple):
 class Fault(NamedTuple):
     name: str  # of the node
     sentence: str
+    is_ranking: bool = False
 
 
 class Mismatches:
@@ -102,7 +103,7 @@ class Mismatches:
         return None
 
     def hidden_ruin(self, ran: Ran, judge: Judge) -> Fault | None:
-        """A runtime may compute narrow layers in float32 on a CPU, and so pass a file that a GPU would ruin."""
+        """On a CPU a runtime may compute narrow layers in float32, and pass a file that a GPU ruins."""
         if self._cast is None or ran.error > self.limit:
             return None
         limit = max(min(_SLACK * default_tolerance(self.files.model), RUINED), self.limit)
@@ -115,7 +116,7 @@ class Mismatches:
         narrow = Ran(ran.feeds, got, ran.expected, figures)
         if narrow.error <= limit:
             return None
-        name, cause = self.explain(narrow, narrow.error)
+        name, cause, _ = self.explain(narrow, narrow.error)
         hidden = (
             f"{self.files.session.label} computes the narrow layers wider, and so agrees with the original"
         )
@@ -125,14 +126,14 @@ class Mismatches:
         """The first layer that differs, and sentences with the cause and the next step."""
         self.progress.report("Looking for the first layer that differs")
         blames_cast = ran.error > self.limit and self._cast_error(ran) is not None
-        program: Program = self._cast if self._cast and blames_cast else self.files
-        fault = None
+        program: Program = self.files if self.is_foreign else Reexported(self.files)
+        program, fault = self._cast if self._cast and blames_cast else program, None
         with suppress(RunFailed):  # the outputs still tell
-            fault = self._first_fault(program, ran.feeds, layers_of(program.graph))
-            if program is self.files and not self.is_foreign:
-                fault = (
-                    self._first_fault(Reexported(self.files), ran.feeds, layers_of(program.graph)) or fault
-                )
+            fault = self._first_fault(program, self.reference.layers, ran.feeds)
+            if fault and fault.is_ranking:  # a tie there is no fault, but may come before one
+                with closing(reranked(Reexported(self.files), self.reference.layers, ran.feeds)) as attempts:
+                    later = [self._first_fault(program, x.program, x.feeds) for x in attempts]
+                fault = next((x for x in later if x and not x.is_ranking), fault)
         fault = fault or self._output_fault(ran)
         accept = f"a tolerance of {rounded_up(error):g} accepts it" if error < RUINED else ""
         if blames_cast:
@@ -149,11 +150,11 @@ class Mismatches:
             fault.name, " ".join(filter(None, [fault.sentence, cause, f"{advice[0].upper()}{advice[1:]}."]))
         )
 
-    def _first_fault(self, program: Program, feeds: Feeds, edges: Sequence[Edge]) -> Fault | None:
+    def _first_fault(self, program: Program, reference: ModelProgram, feeds: Feeds) -> Fault | None:
         """Narrow layers all differ a little, so among them one that is ruined comes first."""
         limits = [RUINED, self.limit] if self._cast or self.narrower_dtype else [self.limit]
         errors: dict[Edge, float] = {}
-        for portion in layer_errors(program, self.reference.layers, feeds, edges):
+        for portion in layer_errors(program, reference, feeds, layers_of(program.graph)):
             errors |= portion
             if any(error > limits[0] for error in portion.values()):
                 break
@@ -174,9 +175,9 @@ class Mismatches:
         if hidden:
             names = listed(node_text(graph, (edge.node,)) for edge in hidden)
             sentence += f" The file does not show {names}, just before it."
-        if first.node in rankings(graph):
+        if is_ranking := first.node in rankings(graph):
             sentence += " It ranks or rounds its input, so a tie there could be the cause."
-        return Fault(graph.nodes[first.node].name, sentence)
+        return Fault(graph.nodes[first.node].name, sentence, is_ranking)
 
     def _output_fault(self, ran: Ran) -> Fault:
         graph, gaps = self.files.graph, ran.figures.gaps

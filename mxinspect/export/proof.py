@@ -153,7 +153,7 @@ class Proof:
             first = first if number else feeds
             self.figures.append(ran.figures)
             if not self.measure and (ruin := self.mismatches.hidden_ruin(ran, self.judge)):
-                result.first_broken, result.failure = ruin
+                result.first_broken, result.failure = ruin.name, ruin.sentence
                 return None
             worst = max(filter(None, [worst, ran]), key=lambda each: each.error)
         if left_out:
@@ -201,7 +201,7 @@ class Proof:
 
     def _fail(self, what: str, error: float, tolerance: float, ran: Ran) -> None:
         said = f"is {error_text(error)}, over {tolerance:g}" if math.isfinite(error) else "is not finite"
-        self.result.first_broken, cause = self.mismatches.explain(ran, error)
+        self.result.first_broken, cause, _ = self.mismatches.explain(ran, error)
         self.result.failure = f"{what} against {self.result.reference} {said}. {cause}"
 
     def _look_inside(self, feeds: Feeds, usual: list[Figures]) -> None:
