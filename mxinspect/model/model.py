@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from mxinspect.errors import NeedsGraph, UnreadableFile
 from mxinspect.model.arrays import Array
 from mxinspect.model.graph import Graph
+from mxinspect.model.metadata import Metadata
 from mxinspect.model.scaling import Scaling
 
 if TYPE_CHECKING:
@@ -73,6 +74,7 @@ class Model(NamedTuple):
     is_one_of_several: bool = False  # the path named an archive that holds other checkpoints too
     applied: tuple[Applied, ...] = ()
     pins: tuple[Pin, ...] = ()  # of the last cast
+    metadata: Metadata = Metadata()  # from the files beside it
 
     @property
     def name(self) -> str:
