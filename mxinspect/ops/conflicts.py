@@ -62,6 +62,8 @@ def convolution_window(attrs: Any) -> Conflicts:
 
 def deconvolution_window(attrs: Any) -> Conflicts:
     yield from convolution_window(attrs)
+    if len(attrs.kernel) == 3 and max(attrs.dilate, default=1) > 1:
+        yield "dilate", "must be 1 for a kernel of 3 sizes", "late"
     if attrs.target_shape and all(attrs.target_shape):  # it then takes the place of pad and adj
         if len(attrs.target_shape) < len(attrs.kernel):
             yield "target_shape", _as_the_kernel(attrs), "late"

@@ -155,7 +155,7 @@ WE_REFUSE = {
         "Correlation _contrib_MultiBoxDetection": "where it gets",
         "Reshape _np_reshape _npx_reshape": "cannot give",
         "stack _npi_stack im2col col2im _npi_pad _contrib_Proposal _contrib_box_encode": "needs",
-        "_contrib_PSROIPooling _contrib_DeformablePSROIPooling": "channels",
+        "_contrib_PSROIPooling _contrib_DeformablePSROIPooling": "channels|offsets",
         "_contrib_DeformableConvolution _contrib_ModulatedDeformableConvolution": "where it gets",
         "where": "cannot choose",
         "_npi_dsplit": "must cut",
@@ -169,7 +169,7 @@ WE_REFUSE = {
     "a negative count or size means nothing": {
         "_split_v2 _npi_hsplit _npi_dsplit": "sections=-",
         "_contrib_arange_like _contrib_DeformablePSROIPooling": "=-",
-        "_unravel_index Pooling": "no value under 1",
+        "_unravel_index Pooling Pooling_v1": "no value under 1",
     },
 }
 # What MXNet refuses and we pass, by operator: a part of its message, or of the attributes.
@@ -185,15 +185,18 @@ WE_PASS = {
     "only the CPU's kernel has this limit": {
         "_contrib_BatchNormWithReLU": "MKL-DNN",
         "Pooling": "pad_[lr]",
-        "Deconvolution": "descriptor.*target_shape",
-        "slice": "delay_alloc",
+        "Convolution": r"descriptor.*'pad': '[^']*-",
+        "Deconvolution": r"descriptor.*(target_shape|'adj': '[^']*-)",
+        "slice": "delay_alloc|sub-memory",
     },
     "the node is sound, and MXNet mishandles it": {
         "Pooling Pooling_v1 _contrib_quantized_pooling": "'global_pool': 'True'",
         "_npi_norm": "V.size|Shape size mismatch",
         "_npi_flip": "in range .0, 0",
         "_unravel_index": "crashes",
-        "_npi_rayleigh": "infers no shapes",
+    },
+    "the comparison with infer_shape cannot tell a size of 0 from an unknown one": {
+        "_npi_rayleigh": "infers no shapes"
     },
 }
 
@@ -247,6 +250,8 @@ LIMITS = [
     ("_np_cumsum", [PICTURE], {"axis": 3}, {"axis": 4}),
     ("norm", [PICTURE], {"ord": 1}, {"ord": 3}),
     ("Dropout", [PICTURE], {"axes": (3,)}, {"axes": (4,)}),
+    ("_np_roll", [PICTURE], {"shift": (1, 1), "axis": (0, 1)}, {"axis": (0, -4)}),
+    ("squeeze", [(1, 1, 2)], {"axis": (0, 1)}, {"axis": (0, -3)}),
     ("transpose", [PICTURE], {"axes": ()}, {"axes": None}),
 ]
 

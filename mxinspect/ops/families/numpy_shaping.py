@@ -40,11 +40,11 @@ define(
     "_np_roll",
     "data",
     "shift:shape?=None axis:shape?=None",
-    shape=elementwise.flip_or_roll,
+    shape=elementwise.roll,
     traits="numpy_mode",
     conflicts=conflicts.roll_shifts,
 )
-define("_np_squeeze", "a", "axis:ints?=None", shape=reshaping.squeeze, traits="moves numpy_mode")
+define("_np_squeeze", "a", "axis:ints?=None", shape=reshaping.numpy_squeeze, traits="moves numpy_mode")
 define("_np_transpose", "a", "axes:shape=None", shape=reshaping.numpy_transpose, traits="moves numpy_mode")
 define(
     "_npi_broadcast_to", "array", "shape:shape=()", shape=elementwise.numpy_broadcast_to, traits="numpy_mode"
@@ -61,9 +61,9 @@ define(
     "_npi_flip",
     "data",
     "axis:ints",
-    shape=elementwise.flip_or_roll,
+    shape=elementwise.flip,
     traits="moves numpy_mode",
-    conflicts=conflicts.at_least(-1, "axis"),
+    conflicts=conflicts.at_least(0, "axis"),
 )
 define(
     "_npi_pad",
@@ -87,6 +87,7 @@ define(
     "newshape:shape reverse:bool=False order:text=C",
     shape=reshaping.extended_reshape,
     traits="moves numpy_mode",
+    conflicts=conflicts.not_none("newshape"),
 )
 define(
     "_npi_column_stack",

@@ -98,7 +98,7 @@ define(
     "reverse|flip",
     "data",
     "axis:ints",
-    shape=elementwise.flip_or_roll,
+    shape=elementwise.flip,
     traits="moves",
     conflicts=conflicts.all_of(conflicts.not_none("axis"), conflicts.at_least(0, "axis")),
 )

@@ -23,8 +23,14 @@ def dropout(call: Call) -> Outputs:
     return along_axes(call, call.attrs.axes)
 
 
-def flip_or_roll(call: Call) -> Outputs:
+def flip(call: Call) -> Outputs:
     return along_axes(call, call.attrs.axis)
+
+
+def roll(call: Call) -> Outputs:
+    data = call.sizes(extra=0)
+    call.distinct_axes(call.attrs.axis or (), len(data) or 1)
+    return [data]
 
 
 def cast_storage(call: Call) -> Outputs:

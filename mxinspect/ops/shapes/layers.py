@@ -177,15 +177,20 @@ def cross_attention_values(call: Call) -> Outputs:
 
 
 def softmax_output(call: Call) -> Outputs:
+    """A label of the data's own shape holds a probability for each class."""
     data, label = call.sizes(extra=0), call.shapes[1] if call.count > 1 else None
+    if call.attrs.multi_output:
+        accepted = [(data[0], product(data[2:])), replaced(data, 1), replaced(data, 1, 1)]
+    else:
+        accepted = [data[:-1] or (1,)]
+    call.suggest(1, accepted[0])
+    if label is None:
+        return [data]
     reason = "cannot take a label of {1} for {0}"
-    classes = (data[0], product(data[2:])) if call.attrs.multi_output else data[:-1] or (1,)
-    call.suggest(1, classes)
-    # A label with as many axes as the data may hold a probability for each class.
-    if label is not None and len(label) != len(data):
-        call.require(product(label), "equal", product(classes), reason)
-    elif label not in (None, data) and isinstance(product(label or ()) * product(data), int):
-        call.require(product(label or ()), "equal", product(classes), reason)
+    if len(label) != len(data):
+        call.require(product(label), "equal", product(accepted[0]), reason)
+    if all(isinstance(size, int) for size in label + data) and label not in (data, *accepted):
+        raise Impossible(reason)
     return [data]
 
 

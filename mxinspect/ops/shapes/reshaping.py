@@ -165,11 +165,18 @@ def expand_dims(call: Call) -> Outputs:
 
 
 def squeeze(call: Call) -> Outputs:
+    outputs = numpy_squeeze(call)
+    call.distinct_axes(call.attrs.axis or (), len(call.sizes()) or 1)
+    return outputs
+
+
+def numpy_squeeze(call: Call) -> Outputs:
+    """This one may name an axis twice."""
     if call.attrs.axis is None:
         data = call.sizes()
         return [[size for size in data if size != 1] if all(isinstance(size, int) for size in data) else None]
     data = call.sizes(extra=len(call.attrs.axis))
-    axes = call.distinct_axes(call.attrs.axis, len(data) or 1)
+    axes = {call.axis(axis, len(data) or 1) for axis in call.attrs.axis}
     for axis in axes if data else ():
         call.require(data[axis], "equal", 1, f"needs a size of 1 on axis {axis}, and gets {{0}}")
     return [[size for axis, size in enumerate(data) if axis not in axes]]

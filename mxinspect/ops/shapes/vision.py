@@ -183,7 +183,8 @@ def _regions(call: Call, columns: int = 5) -> tuple[Size, Size]:
 def region_pooling(call: Call) -> Outputs:
     regions, channels = _regions(call)
     if getattr(call.attrs, "position_sensitive", False):
-        channels = channels // product(call.attrs.pooled_size)
+        bins = product(call.attrs.pooled_size)
+        channels = call.divided(channels, bins, f"cannot share the channels of {{0}} among {bins} bins")
     return [(regions, channels, *call.attrs.pooled_size)]
 
 
@@ -194,7 +195,12 @@ def rotated_region_pooling(call: Call) -> Outputs:
 def position_sensitive_pooling(call: Call) -> Outputs:
     attrs, (regions, channels) = call.attrs, _regions(call)
     if call.count > 2:
+        parts = attrs.part_size or attrs.pooled_size
+        offsets = product(call.sizes(2, 4)[2:]) if call.shapes[2] is not None else parts**2
         call.want(2, [None] * 4)
+        call.require(
+            offsets, "at least", parts**2, f"needs offsets for {parts}×{parts} parts, and gets {{2}}"
+        )
     needed = attrs.output_dim * (attrs.group_size or attrs.pooled_size) ** 2
     call.require(channels, "at least", needed, f"needs {needed} channels, and gets {{0}}")
     return [(regions, attrs.output_dim, attrs.pooled_size, attrs.pooled_size)]
