@@ -196,10 +196,9 @@ def position_sensitive_pooling(call: Call) -> Outputs:
     attrs, (regions, channels) = call.attrs, _regions(call)
     if call.count > 2:
         parts = attrs.part_size or attrs.pooled_size
-        offsets = product(call.sizes(2, 4)[2:]) if call.shapes[2] is not None else parts**2
-        call.want(2, [None] * 4)
+        offsets = product(call.sizes(2, 4)[1:])
         call.require(
-            offsets, "at least", parts**2, f"needs offsets for {parts}×{parts} parts, and gets {{2}}"
+            offsets, "at least", 2 * parts**2, f"needs offsets for {parts}×{parts} parts, and gets {{2}}"
         )
     needed = attrs.output_dim * (attrs.group_size or attrs.pooled_size) ** 2
     call.require(channels, "at least", needed, f"needs {needed} channels, and gets {{0}}")
