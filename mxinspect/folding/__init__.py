@@ -4,7 +4,7 @@ Names come first, because they are how the author thinks of the model. Structure
 """
 
 from mxinspect.folding import structure
-from mxinspect.folding.parts import CASTS, Block, Flow, Part, cards_of, is_layer, words_of
+from mxinspect.folding.blocks import CASTS, Block, Flow, Part, cards_of, is_layer, words_of
 from mxinspect.folding.scopes import by_scope
 
 __all__ = [

@@ -4,7 +4,7 @@ import heapq
 from collections import defaultdict
 
 from mxinspect import ops
-from mxinspect.folding.parts import CASTS, Block, Flow, Part
+from mxinspect.folding.blocks import CASTS, Block, Flow, Part
 
 Scope = tuple[str, ...]
 

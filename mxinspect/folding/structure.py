@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 
 from mxinspect import ops
-from mxinspect.folding.parts import CASTS, Block, Flow, Part, cards_of, grouped, is_layer
+from mxinspect.folding.blocks import CASTS, Block, Flow, Part, cards_of, grouped, is_layer
 
 _LONGEST_TAIL = 4
 _PERIODS_TRIED = 8
