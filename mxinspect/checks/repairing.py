@@ -71,7 +71,7 @@ def _as_set(codes: object) -> set[str]:
 
 def runnable(model: Model) -> Model:
     """The model as an engine should get it. Raises for what cannot run, or would crash MXNet."""
-    model.require_graph("A forward test")
+    model.require_graph("Running")
     findings = check(model, quick=True)
     for finding in findings:
         if finding.code in _FIXED_FOR_A_RUN and finding.fix:

@@ -52,7 +52,7 @@ def test_a_half_is_not_green_and_the_likely_file_is_named(file, becomes, said, c
 def test_an_absent_half_is_said_beside_an_error_too(tmp_path):
     write(tiny_model("float16"), tmp_path, "half")
     os.remove("half-0000.params")
-    verdict = mxinspect.load("half", inputs="float16").cast("float16").check().verdict
+    verdict = mxinspect.load("half", inputs="float16").cast("float16", prove=False).check().verdict
     assert "1 warning" in verdict and "Only the graph was checked" in verdict
 
 
@@ -87,7 +87,7 @@ def test_every_compressed_tar_opens_and_a_cut_one_says_so(tmp_path, form):
 
 def test_a_report_of_a_changed_checkpoint_says_what_was_applied():
     broken = mxinspect.load(mxinspect.example("mixed-dtypes"))
-    changed = broken.fix().cast("float64", pin={"*": "float64"})
+    changed = broken.fix().cast("float64", pin={"*": "float64"}, prove=False)
     for page in (Path(changed.report("changed.html")).read_text("utf-8"), changed._repr_html_()):
         assert "A changed copy of mixed-dtypes-symbol.json" in page
         assert "The files named above are unchanged" in page
