@@ -36,8 +36,8 @@ SHOWN = {
     ],
     "survey": [
         *("incomplete", "names-structural", "file-truncated", "data: float32 N×1"),
-        "same arrays: backup.*digits.*structural-names",
-        *("mxinspect export .*--to onnx", "mxinspect fix .*--unsafe", "cut short"),
+        "same arrays: structural-names.*backup.*digits",
+        *("mxinspect fix .*--unsafe", "cut short", "mxinspect export .*--to onnx"),
         *("mixed-dtypes-symbol.json: forward test ok", "structural-names-symbol.json: forward test ok"),
         "widget-view",
     ],

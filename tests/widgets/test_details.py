@@ -261,7 +261,7 @@ def test_the_layer_that_breaks_is_shown_and_the_safe_cast_is_found(inspect, tmp_
     expect(screen.root.locator(".mxi-cursor-name")).to_have_text("norm_square: inf")
 
     screen.click("Find the safe cast")
-    expect(screen.result).to_contain_text("within the tolerance of 0.01")
+    expect(screen.result).to_contain_text("within the tolerance of 0.02")
     expect(screen.root.locator(".mxi-point-over")).to_have_count(0)
     screen.click("Dtype")
     expect(square).to_have_attribute("data-dtype", "float32")

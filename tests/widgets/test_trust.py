@@ -23,11 +23,11 @@ def pin(screen, name, operator):
 def test_only_the_users_own_pins_outlast_casts_and_can_be_removed(inspect):
     screen = inspect("mxinspect.example('overflow')")
     screen.cast("float16")
-    expect(screen.result).to_have_attribute("data-tone", "note")
+    expect(screen.result).to_have_attribute("data-tone", "warning")
     screen.tab("Forward")
     screen.click("Run forward test")
     expect(screen.result).to_contain_text("The first layer that breaks is norm_square")
-    expect(screen.result).to_have_attribute("data-tone", "warning")
+    expect(screen.result).to_have_attribute("data-tone", "error")
 
     pin(screen, "conv2_fwd", "Convolution")
     screen.tab("Precision")
