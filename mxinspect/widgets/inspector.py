@@ -33,7 +33,7 @@ class Inspector(anywidget.AnyWidget):
     """See what is wrong with a checkpoint, then fix, cast, test and save it.
 
     `source` is a path, as for `load`, or a Checkpoint. Without one the Inspector opens on its picker,
-    and with a tree of checkpoints on their survey.
+    and with a tree of checkpoints on their survey. `node` names a node or a variable to select.
     A file that cannot be read is explained on the screen, and raises nothing.
     """
 
@@ -45,14 +45,16 @@ class Inspector(anywidget.AnyWidget):
         source: FilePath | Checkpoint | None = None,
         params: FilePath | None = None,
         inputs: Inputs | None = None,
+        *,
+        node: str | None = None,
     ) -> None:
         is_path = isinstance(source, str | os.PathLike)
         if not (is_path or source is None or isinstance(source, Checkpoint)):
             raise WrongCall(f"Inspector takes a path or a Checkpoint, not {type(source).__name__}.")
         if not is_path and params is not None:
             raise WrongCall("Inspector takes params only with the path of a symbol file.")
-        if source is None and inputs is not None:
-            raise WrongCall("Inspector takes inputs only with a checkpoint.")
+        if source is None and (inputs is not None or node is not None):
+            raise WrongCall("Inspector takes inputs and node only with a checkpoint.")
         self.add_traits(**{f"_{name}": traitlets.Any().tag(sync=True) for name in TRAITS})
         # The browser loads the script while the checkpoint is read.
         super().__init__()
@@ -61,9 +63,10 @@ class Inspector(anywidget.AnyWidget):
         actions, given = Actions(workbench, Progress(), workbench.settings.values), _for_the_code(inputs)
         workbench.clear()
         if isinstance(source, Checkpoint):
-            actions.adopt(source, given)
+            actions.adopt(source, given, node)
         elif source is not None:
             options = {"path": os.fspath(source), "params": params and os.fspath(params), "inputs": given}
+            options["node"] = node
             actions.carry_out("open", options)
             if actions.finder.misses and not actions.finder.lab_root:
                 workbench.pending_open = options

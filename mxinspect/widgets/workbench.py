@@ -26,7 +26,7 @@ RESULTS = ("plan", "forward", "values", "comparison", "diff", "export", "verific
 TRAITS = (
     *_FACTS,
     *RESULTS,
-    *("opened", "disk", "code", "unsaved", "survey", "settings", "notice", "task", "choices"),
+    *("opened", "disk", "code", "unsaved", "survey", "settings", "selected", "notice", "task", "choices"),
 )
 
 _WATCH_SECONDS = 1.0

@@ -51,6 +51,15 @@ def test_a_node_shows_its_slots_and_lights_why_a_dtype_is_required(inspect, tmp_
     expect(screen.root.locator(".mxg-lit")).to_have_count(0)
 
 
+def test_it_opens_at_a_named_node_inside_a_closed_block(inspect, tmp_path):
+    model = resnet("gluon")
+    name = [node.name for node in model.graph.nodes if node.op == "Convolution"][-3]
+    screen = inspect(f"{write(model, tmp_path)!r}, node={name!r}")
+    expect(screen.details.locator("h3")).to_have_text(name)
+    expect(screen.card(name)).to_contain_class("mxg-selected")
+    expect(screen.card(name)).to_be_in_viewport()
+
+
 def test_an_array_shows_what_a_dtype_would_lose(inspect, tmp_path):
     values = np.array([1e6, 1e-12, 1e-12, 1.0], "float32")
     write(with_values(tiny_model(), conv_bias=values), tmp_path)

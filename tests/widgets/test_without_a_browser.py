@@ -45,10 +45,17 @@ def test_it_takes_a_checkpoint_params_and_inputs(tmp_path):
         assert list(inspector.checkpoint.inputs()["shape"]) == [(2, 3, 8, 8)]
 
 
-@pytest.mark.parametrize("arguments", [{"source": 3}, {"params": "a.params"}, {"inputs": (1, 3)}])
+@pytest.mark.parametrize(
+    "arguments", [{"source": 3}, {"params": "a.params"}, {"inputs": (1, 3)}, {"node": "a"}]
+)
 def test_a_wrong_call_raises(arguments):
     with pytest.raises(mxinspect.MxinspectError, match="Inspector takes"):
         mxinspect.Inspector(**arguments)
+
+
+def test_a_node_that_is_not_there_is_reported():
+    inspector = mxinspect.Inspector(mxinspect.Checkpoint(tiny_model()), node="fc9")
+    assert inspector._selected is None and "No node is named fc9" in inspector._notice["text"]
 
 
 def test_only_checkpoint_is_public():

@@ -10,7 +10,7 @@ from mxinspect import formats, inference
 from mxinspect.checkpoint import Checkpoint
 from mxinspect.errors import UnreadableFile, WrongCall
 from mxinspect.formats.pictures import are_pictures
-from mxinspect.text import listed
+from mxinspect.text import listed, printable
 from mxinspect.widgets import folders, paths
 from mxinspect.widgets.actions.click import PACKAGE, Click
 from mxinspect.widgets.calls import Call, Named
@@ -21,13 +21,14 @@ from mxinspect.widgets.surveys import Survey
 
 
 class Opening(Click):
-    def open(self, path: str, params: str | None = None, inputs: Any = None) -> None:
+    def open(self, path: str, params: str | None = None, inputs: Any = None, node: str | None = None) -> None:
         """As typed. A tree of checkpoints is surveyed."""
         path = self.finder.find(path)
         params = self.finder.find(params, beside=path) if params else None
         if not params and self._is_tree(path):
             return self._start_survey(path, inputs)
         self._load(path, params, inputs=inputs)
+        self._select(node)
         if params and self.finder.misses:  # the graph has opened alone
             self._tell("error", " ".join(["The params file was not found.", *self.finder.misses]))
         elif params and (namesake := paths.namesake(params, path)):
@@ -81,7 +82,7 @@ class Opening(Click):
             if doubt.code == "file-ambiguous":
                 self._tell("note", "Which pair did you mean?", candidates=folders.candidates(doubt.path))
 
-    def adopt(self, checkpoint: Checkpoint, inputs: Any) -> None:
+    def adopt(self, checkpoint: Checkpoint, inputs: Any, node: str | None) -> None:
         """Start from a Checkpoint that the notebook made."""
         given = Named("opened", checkpoint)
         start: object = given
@@ -93,6 +94,17 @@ class Opening(Click):
         snapshot = Snapshot(checkpoint, "", code, Source(checkpoint))
         snapshot.pins = snapshot.model.pins
         self._push(snapshot)
+        self._select(node)
+
+    def _select(self, name: str | None) -> None:
+        """The first node of this name."""
+        if name is None or not (snapshot := self.workbench.on_screen):
+            return
+        nodes = snapshot.model.graph.walk() if snapshot.model.graph else ()
+        if found := next((node_id for node_id, node in nodes if node.name == name), None):
+            self.workbench.show(selected={"version": snapshot.version, "node": found})
+        else:
+            self._tell("note", printable(f"No node is named {name}, so nothing is selected."))
 
     def open_example(self, name: str) -> None:
         self._load(Call(PACKAGE, "example", name).named())

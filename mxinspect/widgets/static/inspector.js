@@ -161,6 +161,12 @@ function render({ model, el }) {
   book = tabBook(app);
   root.append(book.element);
 
+  // What Inspector(node=...) named. The graph must have its size before it can bring a node into view.
+  kernel.watch(["selected"], (selected) => {
+    if (!selected) return;
+    afterNextFrame(() => selected.version === version && app.select({ kind: "node", node: selected.node }));
+  });
+
   // Progress and messages appear beside what was clicked, since the screen is taller than many windows.
   let clicked = null;
   for (const type of ["click", "change", "keydown"]) root.addEventListener(type, (event) => (clicked = event.target), true);
