@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from mxinspect.errors import UnreadableFile
 from mxinspect.formats import archives, first_bytes, pairing
-from mxinspect.formats.file_systems import Archive, Disk, Places
+from mxinspect.formats.file_systems import Archive, Disk, Places, is_packed
 from mxinspect.formats.pairing import Location
 from mxinspect.progress import Progress
 
@@ -35,18 +35,18 @@ def is_tree(path: str, progress: Progress | None = None) -> bool:
             checkpoints.append(location)
         if len(checkpoints) > 1:
             return True
-    return count > 1 and (not checkpoints or _is_packed(checkpoints[0].path))
+    return count > 1 and (not checkpoints or is_packed(checkpoints[0].path))
 
 
 def may_hold_several(path: str) -> bool:
     """By its kind alone, with nothing listed or unpacked."""
     path = os.path.expanduser(path)
-    return _is_folder(path) or _is_packed(path)
+    return _is_folder(path) or is_packed(path)
 
 
 def is_checkpoint_file(path: str) -> bool:
     """Whether it is, or by its name may hold, a graph or arrays."""
-    return bool(Disk().role(path)) or _is_packed(path)
+    return bool(Disk().role(path)) or is_packed(path)
 
 
 def _is_folder(path: str) -> bool:
@@ -54,23 +54,18 @@ def _is_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.lexists(f"{path}-symbol.json")
 
 
-def _is_packed(path: str) -> bool:
-    return path.lower().endswith(archives.SUFFIXES)
-
-
 def _found(path: str, progress: Progress, places: Places) -> Iterator[_Found]:
     if not _is_folder(path):
-        yield from (_is_packed(path) and _in_archive(path, places)) or [(Location(path), True)]
+        yield from (is_packed(path) and _in_archive(path, places)) or [(Location(path), True)]
         return
     disk = Disk()
     denied: list[str] = []
     for folder in disk.folders_under(path, denied):
         progress.report(f"Looking for checkpoints in {folder}")
         yield from _locations(disk, folder)
-        for name in disk.paths_in(folder):
-            if _is_packed(name) and not disk.role(name):
-                progress.report(f"Looking for checkpoints in {name}")
-                yield from _in_archive(name, places)
+        for name in disk.archives_in(folder):
+            progress.report(f"Looking for checkpoints in {name}")
+            yield from _in_archive(name, places)
     yield from ((Location(folder), False) for folder in denied)
 
 
@@ -91,6 +86,7 @@ def _in_archive(path: str, places: Places) -> list[_Found]:
     except UnreadableFile as error:
         return [] if error.code == "file-missing" else itself
     if not isinstance(place, Archive):
-        return itself if first_bytes.kind_of(place.head(path)) in ("lfs", "web", "cut") else []
+        return itself if first_bytes.kind_of(place.head(path)) in archives.FAILED_DOWNLOADS else []
     found = [each for folder in place.folders_under(path) for each in _locations(place, folder)]
+    found += [(Location(inner), False) for inner in place.unopened]
     return found if len(found) > 1 else itself

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from os.path import normpath
 
 from mxinspect.errors import UnreadableFile
-from mxinspect.formats import archives, first_bytes, pairing
+from mxinspect.formats import archives, first_bytes, metadata, pairing
 from mxinspect.formats.files import File, unreadable
 from mxinspect.formats.pairing import FileSet, NameKey
 
@@ -24,6 +24,7 @@ class Listing:
         self.groups = pairing.joined(pairing.grouped(roles, key))
         self.lone = [group for group in self.groups if not group.is_whole]
         self.by_graph = {group.graph: group for group in self.groups}
+        self.metadata = {os.path.basename(x).lower(): x for x in paths if metadata.is_metadata(x)}
         self._paths = paths
 
     def as_listed(self, path: str) -> str:
@@ -45,6 +46,7 @@ class Disk:
     """It remembers the last folder that it listed, so it serves one piece of work."""
 
     _listed: Listing | None = None
+    unopened: Mapping[str, UnreadableFile] = {}  # the archives within an archive that could not be opened
 
     def file(self, path: str) -> File:
         return File(path)
@@ -132,11 +134,19 @@ class Disk:
     def groups_in(self, folder: str) -> list[FileSet]:
         return self.listing(folder).groups
 
+    def archives_in(self, folder: str) -> list[str]:
+        return [path for path in self.paths_in(folder) if is_packed(path) and not self.role(path)]
+
+    def metadata_for(self, folder: str) -> dict[str, str]:
+        """The paths of the metadata that applies to the checkpoints in this folder, by name in lower case."""
+        return self.listing(folder).metadata
+
 
 class Archive(Disk):
     def __init__(self, archive: File) -> None:
-        self._members = {normpath(path): file for path, file in archives.unpack(archive).items()}
-        self._source = os.path.realpath(archive.path)
+        files, self.unopened = archives.unpack(archive)
+        self._members = {normpath(path): file for path, file in files.items()}
+        self._root, self._source = normpath(archive.name) + os.sep, os.path.realpath(archive.path)
         self._folders: dict[str, list[str]] = {}
         for folder, name in map(os.path.split, sorted(self._members)):
             self._folders.setdefault(folder, []).append(name)
@@ -163,6 +173,24 @@ class Archive(Disk):
         inside = normpath(root) + os.sep
         folders = (folder for folder in self._folders if (folder + os.sep).startswith(inside))
         return (os.path.join(root, folder[len(inside) :]) for folder in folders)
+
+    def archives_in(self, folder: str) -> list[str]:
+        return []  # they have become folders
+
+    def metadata_for(self, folder: str) -> dict[str, str]:
+        """An archive is one artifact, so what lies further up in it applies too. The nearest wins."""
+        found: dict[str, str] = {}
+        while (normpath(folder) + os.sep).startswith(self._root):
+            found = self.listing(folder).metadata | found
+            folder = os.path.dirname(normpath(folder))
+        return found
+
+
+def is_packed(path: str) -> bool:
+    """Whether it is an archive that may hold checkpoints. Only a file with no ending is read to tell."""
+    if os.path.splitext(path)[1]:
+        return path.lower().endswith(archives.SUFFIXES)
+    return archives.is_bare_archive(path, Disk().head(path))
 
 
 def place_of(path: str) -> Disk:

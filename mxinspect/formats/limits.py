@@ -17,6 +17,9 @@ DIMENSIONS = 32
 VALUES = 1 << 36  # in one array, counting the zeros that a sparse one leaves out
 NAME_BYTES = 1 << 16
 
+METADATA_BYTES = 4 << 20  # the names of ImageNet's 21,841 classes take a fifth of that
+STATED_VALUES = 1 << 28  # in an input whose shape a file states, which is then made up and fed
+
 ARCHIVE_MEMBERS = 10_000
 ARCHIVE_INDEX_BYTES = 32 << 20
 EXPANSION = 100

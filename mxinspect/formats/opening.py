@@ -6,12 +6,13 @@ import os
 from typing import NamedTuple
 
 from mxinspect.errors import UnreadableFile, WrongCall
-from mxinspect.formats import first_bytes, pairing
+from mxinspect.formats import first_bytes, metadata, pairing
 from mxinspect.formats.file_systems import Archive, Disk, Places, place_of
 from mxinspect.formats.pairing import FileSet
 from mxinspect.formats.params import read_arrays
 from mxinspect.formats.symbol import read_graph
 from mxinspect.model import Model
+from mxinspect.model.metadata import GluonTSFolder
 from mxinspect.text import listed, printable
 
 _MOST_CANDIDATES = 12
@@ -55,9 +56,21 @@ def open_model(
     opened = next((number for number, name in numbered.items() if name == model.params_path), None)
     likely = () if model.symbol_path and model.params_path else _likely_partners(place, group)
     is_one_of_several = isinstance(place, Archive) and _checkpoint_count(place, path) > 1
-    return model._replace(
+    return _with_metadata(model, place, os.path.dirname(group.name))._replace(
         epochs=tuple(sorted(numbered)), epoch=opened, likely=likely, is_one_of_several=is_one_of_several
     )
+
+
+def _with_metadata(model: Model, place: Disk, folder: str) -> Model:
+    beside = place.metadata_for(folder)
+    paths = [path for name, path in beside.items() if name in metadata.NAMES]
+    found = metadata.read_metadata(paths, place.file)
+    network = beside.get(metadata.GLUONTS_NETWORK)
+    if network and not model.symbol_path and os.path.basename(model.name).startswith("prediction_net-"):
+        name = metadata.gluonts_network(network, place.file)
+        found = found._replace(gluonts=GluonTSFolder(folder or os.curdir, name, isinstance(place, Archive)))
+    sources = [source for source in map(place.source, paths) if source not in model.sources]
+    return model._replace(metadata=found, sources=(*model.sources, *sources))
 
 
 def _checkpoint_count(place: Disk, folder: str) -> int:
@@ -93,6 +106,8 @@ def _likely_partners(place: Disk, alone: FileSet) -> tuple[str, ...]:
 
 
 def _choose(place: Disk, path: str, needs_graph: bool) -> _Choice:
+    if path.endswith(pairing.BUCKETS) and place.exists(path) and not place.is_folder(path):
+        path = path.removesuffix(pairing.BUCKETS)
     if place.is_folder(path) and not place.exists(f"{path}-symbol.json"):
         groups = pairing.as_one(place.groups_in(path))
         if not any(group.graph for group in groups):
@@ -129,8 +144,12 @@ def _choose(place: Disk, path: str, needs_graph: bool) -> _Choice:
 
 
 def _nothing_at(place: Disk, path: str, folder: str, cause: str) -> UnreadableFile:
+    wanted = os.path.normpath(path) + os.sep
+    for inner, error in place.unopened.items():
+        if (root := os.path.normpath(inner) + os.sep).startswith(wanted) or wanted.startswith(root):
+            return error
     misnamed = [FileSet(name, ()) for role in ("graph", "params") for name in place.misnamed_in(folder, role)]
-    near = [*place.groups_in(folder), *misnamed]
+    near = [*place.groups_in(folder), *misnamed, *(FileSet(name, ()) for name in place.archives_in(folder))]
     return UnreadableFile(
         path, f"{cause}; the folder has {_names(folder, near)}" if near else cause, "file-missing"
     )

@@ -15,18 +15,39 @@ if TYPE_CHECKING:
     from zipfile import ZipFile
 
 
+class Budget:
+    """The limits on files and bytes, which an archive shares with those within it."""
+
+    def __init__(self, outermost: File) -> None:
+        self._outermost, self._files, self._bytes = outermost, 0, 0
+        self._bytes_by_archive: dict[File, int] = {}
+
+    def count_files(self, more: int) -> None:
+        self._files += more
+        if self._files > limits.ARCHIVE_MEMBERS:
+            what = f"{self._files:,} files or more"
+            raise limits.too_large(self._outermost.name, what, limits.ARCHIVE_MEMBERS)
+
+    def count_bytes(self, archive: File, at_least: int) -> None:
+        """`archive` is now known to unpack to this many."""
+        known = self._bytes_by_archive.get(archive, 0)
+        self._bytes_by_archive[archive] = max(known, at_least)
+        self._bytes += max(at_least - known, 0)
+        limits.check_expansion(self._outermost.name, self._outermost.size, self._bytes)
+
+
 class Bounded:
     """A stream that refuses to read a huge index or header into memory, or to unpack without end."""
 
-    def __init__(self, stream: Any, file: File) -> None:
-        self._stream, self._file = stream, file
+    def __init__(self, stream: Any, file: File, budget: Budget) -> None:
+        self._stream, self._file, self._budget = stream, file, budget
 
     def read(self, size: int = -1) -> bytes:
         name, limit = self._file.name, limits.ARCHIVE_INDEX_BYTES
         if size > limit:
             raise limits.too_large(name, f"an index or header of {size_text(size)}", size_text(limit))
         data = self._stream.read(size if size >= 0 else limit)
-        limits.check_expansion(name, self._file.size, self._stream.tell() if data else 0)
+        self._budget.count_bytes(self._file, self._stream.tell() if data else 0)
         return data
 
     def __getattr__(self, name: str) -> Any:
@@ -49,12 +70,17 @@ def unpacking(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def open_zip(file: File) -> Iterator[ZipFile]:
+def open_zip(file: File, budget: Budget | None = None) -> Iterator[ZipFile]:
     import zipfile
 
-    with file.open() as stream, unpacking(file.name), zipfile.ZipFile(Bounded(stream, file)) as archive:
+    budget = budget or Budget(file)
+    with (
+        file.open() as stream,
+        unpacking(file.name),
+        zipfile.ZipFile(Bounded(stream, file, budget)) as archive,
+    ):
         members = archive.infolist()
-        limits.check_expansion(file.name, file.size, sum(member.file_size for member in members))
+        budget.count_bytes(file, sum(member.file_size for member in members))
         for member in members:
             if member.flag_bits & 1:
                 raise UnreadableFile(file.name, "the archive has a password; unpack it first")

@@ -12,6 +12,9 @@ from mxinspect.formats import first_bytes
 _GRAPH_NAME = re.compile(r"(.*?)([-_.]?symbol|[-_]deploy)?(\.json)?", re.I | re.S)
 _PARAMS_NAME = re.compile(r"(.*?)(?:-(\d{1,9}))?(?:\.(?:params?|nd))?", re.I | re.S)
 _SOCKEYE_NAME = re.compile(r"()params\.(?:best|(\d{1,9}))")
+_SAGEMAKER_NAME = re.compile(r"(model_algo-\d+)()")  # the number is a host's, not an epoch
+_BUCKET_PREFIX = re.compile(r"(.+)-(?:\d+|\([\d, ]+\))", re.S)
+BUCKETS = ".buckets"  # the ending of the list of keys that BucketingModule saves
 _STANDARD_NAME = re.compile(r".+-(symbol\.json|\d{4,}\.params)", re.S)
 
 # What two names have in common if the disk takes them for the same.
@@ -44,7 +47,9 @@ class FileSet(NamedTuple):
         """Whether these are arrays that go with some model, such as a mean image, and not half of one."""
         name = os.path.basename(self.name).lower()
         is_named_as_weights = role_by_name(name) and not name.endswith(".nd") and "mean" not in name
-        return not (self.graph or is_named_as_weights or epoch_of(name) is not None)
+        return not (
+            self.graph or is_named_as_weights or _SAGEMAKER_NAME.fullmatch(name) or epoch_of(name) is not None
+        )
 
 
 def is_ignored(name: str) -> bool:
@@ -79,7 +84,7 @@ def epoch_of(path: str) -> int | None:
 
 def _params_name(path: str) -> re.Match[str] | None:
     name = os.path.basename(path)
-    return _SOCKEYE_NAME.fullmatch(name) or _PARAMS_NAME.fullmatch(name)
+    return _SOCKEYE_NAME.fullmatch(name) or _SAGEMAKER_NAME.fullmatch(name) or _PARAMS_NAME.fullmatch(name)
 
 
 def _age(path: str) -> tuple[bool, int, str]:
@@ -90,9 +95,16 @@ def _age(path: str) -> tuple[bool, int, str]:
 def grouped(roles: Mapping[str, str], key: NameKey = str) -> list[FileSet]:
     """The files of one folder, joined where their prefixes agree."""
     graphs = {path: key(prefix_of(path, role)) for path, role in sorted(roles.items()) if role == "graph"}
+    arrays = [path for path, role in roles.items() if role == "params" and not path.endswith(BUCKETS)]
+    if bucketed := {key(os.path.basename(x).removesuffix(BUCKETS)) for x in roles if x.endswith(BUCKETS)}:
+        # BucketingModule saves PREFIX-KEY-symbol.json for each bucket, and one series of arrays for all.
+        saved = {key(prefix_of(path, "params")) for path in arrays}
+        for path, prefix in graphs.items():
+            if prefix not in saved and (match := _BUCKET_PREFIX.fullmatch(prefix)) and match[1] in bucketed:
+                graphs[path] = match[1]
     prefixes = set(graphs.values())
     series: dict[str, list[str]] = {}
-    for path in sorted((path for path, role in roles.items() if role == "params"), key=_age):
+    for path in sorted(arrays, key=_age):
         stem = key(os.path.splitext(os.path.basename(path))[0])  # the 50 of resnet-50.params is no epoch
         series.setdefault(stem if stem in prefixes else key(prefix_of(path, "params")), []).append(path)
     with_graph = [FileSet(path, tuple(series.get(prefix, ()))) for path, prefix in graphs.items()]

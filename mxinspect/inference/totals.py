@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mxinspect.errors import RunFailed
 from mxinspect.inference.infer import infer
 from mxinspect.inference.inputs.guessing import guess_inputs
+from mxinspect.inference.inputs.stated_shapes import followed
 from mxinspect.inference.shapes.infer import infer_shapes
 from mxinspect.inference.shapes.result import InferredShapes
 from mxinspect.model import Model, NodeId, Tensor
@@ -20,30 +21,35 @@ class Totals(NamedTuple):
     multiply_adds: int | None  # of convolutions, dense and recurrent layers, and products of matrices
     activation_bytes: int | None  # of every top-level operator's outputs, as if none were freed
     inputs: dict[str, tuple[int, ...]]  # the shapes of the data inputs that the last two are for
-    guessed: tuple[str, ...]  # those of them that were not given
+    guessed: tuple[str, ...]  # those of them that were neither given nor stated in a file
+    stated: dict[str, str]  # the file that states each of the others that were not given
 
 
 def totals(model: Model) -> Totals:
     if model.graph is None:
         return Totals(
-            sum(math.prod(x.shape) for x in model.arrays or () if x.shape is not None), None, None, {}, ()
+            sum(math.prod(x.shape) for x in model.arrays or () if x.shape is not None), None, None, {}, (), {}
         )
     graph, inferred = model.graph, infer(model)
     try:
         inputs, shapes = guess_inputs(model)
     except RunFailed:
-        return Totals(_parameters(model, infer_shapes(model)), None, None, {}, ())
+        return Totals(_parameters(model, infer_shapes(model)), None, None, {}, (), {})
     data = {item.name: inputs[item.name] for item in inferred.inputs if item.role == "data"}
-    guessed = tuple(name for name in data if name not in model.inputs or model.inputs[name].shape is None)
+    stated = {name: shape.file for name, shape in followed(model, data).items()}
+    not_given = (name for name in data if name not in model.inputs or model.inputs[name].shape is None)
+    guessed = tuple(name for name in not_given if name not in stated)
     made = {x: dtype for x, dtype in inferred.dtypes.items() if not graph.at(x.node).is_variable}
     if not all(tensor in shapes.known for tensor in made):
-        return Totals(_parameters(model, shapes), None, None, data, guessed)
+        return Totals(_parameters(model, shapes), None, None, data, guessed, stated)
     activations = sum(
         math.prod(shapes.known[tensor]) * ITEM_SIZES[dtype or "float32"]
         for tensor, dtype in made.items()
         if len(tensor.node) == 1
     )
-    return Totals(_parameters(model, shapes), sum(multiply_adds(shapes).values()), activations, data, guessed)
+    return Totals(
+        _parameters(model, shapes), sum(multiply_adds(shapes).values()), activations, data, guessed, stated
+    )
 
 
 def _parameters(model: Model, shapes: InferredShapes) -> int | None:

@@ -313,4 +313,6 @@ def rename_variables(model: Model, names: Mapping[str, str]) -> Model:
         graph, {node_id: names[name] for node_id, name in variables.items() if name in names}
     ).graph
     model = with_arrays(model, lambda array: array._replace(name=names.get(array.name, array.name)))
-    return model._replace(graph=graph, inputs={names.get(name, name): x for name, x in model.inputs.items()})
+    inputs = {names.get(name, name): spec for name, spec in model.inputs.items()}
+    stated = {names.get(name, name): shape for name, shape in model.metadata.shapes.items()}
+    return model._replace(graph=graph, inputs=inputs, metadata=model.metadata._replace(shapes=stated))

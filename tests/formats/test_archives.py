@@ -75,7 +75,7 @@ def test_an_archive_is_read_as_data(tmp_path, temporary, name, pack):
     model = open_archive(tmp_path / name, pack(PAIR | others))
     assert (formats.graph_json(model.graph).encode(), params_bytes(model.arrays)) == (GRAPH, PARAMS)
     assert (model.params_path, model.epochs) == (str(tmp_path / name / "net/net-0003.params"), (1, 3))
-    assert len(list(temporary.glob("*/*"))) == 3
+    assert len(list(temporary.glob("*/*"))) == 4  # the graph, two epochs and the signature
     assert formats.open_model(str(tmp_path / name), epoch=1).arrays == ()
 
 

@@ -13,6 +13,7 @@ from mxinspect.errors import RunFailed, WrongCall
 from mxinspect.inference.caching import cached_by_model
 from mxinspect.inference.infer import infer
 from mxinspect.inference.inputs.free_sizes import USUAL_SIZES, choose_sizes
+from mxinspect.inference.inputs.stated_shapes import stated_shapes
 from mxinspect.inference.result import Input
 from mxinspect.inference.shapes import Conflict, InferredShapes, PartialShape, parameter_shapes, solve
 from mxinspect.model import Graph, Model, Tensor
@@ -25,6 +26,7 @@ Known = Mapping[str, PartialShape]
 _LIKELY_RANKS = (2, 1, 3, 4, 5)
 # Each trial infers the whole graph, so a large graph gets fewer of them.
 _MOST_NODE_VISITS = 400_000
+_MOST_STATED_RETRIES = 8
 
 
 class Shapes(NamedTuple):
@@ -45,7 +47,7 @@ def guess_shapes(model: Model) -> Shapes:
 
 @cached_by_model
 def guess_inputs(model: Model) -> tuple[dict[str, Shape], InferredShapes]:
-    """A shape for every input, as given or guessed, and all that follows from them."""
+    """A shape for every input, as given, stated in a file or guessed, and all that follows from them."""
     graph = model.require_graph("Inferring shapes")
     inputs = infer(model).inputs
     names = [item.name for item in inputs]
@@ -58,17 +60,19 @@ def guess_inputs(model: Model) -> tuple[dict[str, Shape], InferredShapes]:
     # The batch size of one input is likely another's too.
     batch = next((found[x.name][0] for x in inputs if x.role == "data" and found.get(x.name)), 1)
     data = [item for item in inputs if item.role == "data" and item.name not in found]
-    guessed, shapes = _Search(graph, data, batch).best(arrays, found)
+    stated = {name: shape.sizes for name, shape in stated_shapes(model).items()}
+    guessed, shapes = _Search(graph, data, batch, stated).best(arrays, found)
     found |= guessed
     # Labels and states mostly follow from the data; the few that do not are guessed in their turn.
     others = [item for item in inputs if item.name not in found]
     if any(Tensor(item.node) not in shapes.known for item in others):
-        guessed, shapes = _Search(graph, others, batch).best(arrays, found)
+        guessed, shapes = _Search(graph, others, batch, {}).best(arrays, found)
     return {x.name: found.get(x.name, shapes.known.get(Tensor(x.node), ())) for x in inputs}, shapes
 
 
 class _Search:
-    def __init__(self, graph: Graph, items: Sequence[Input], batch: int) -> None:
+    def __init__(self, graph: Graph, items: Sequence[Input], batch: int, stated: Known) -> None:
+        self.stated = stated
         self.graph, self.items, self.sizes = graph, items, {**USUAL_SIZES, BATCH: batch}
         self.trials_left = max(12, min(200, _MOST_NODE_VISITS // (len(graph.nodes) or 1)))
 
@@ -96,7 +100,10 @@ class _Search:
         declared = {item.name: item.shape for item in self.items if item.shape}
         # A training batch of images would only make the test slow.
         lighter = {name: (None, *shape[1:]) if len(shape) >= 4 else shape for name, shape in declared.items()}
-        starts = [lighter, declared, {}]
+        # One stated shape that does not fit is no reason to drop the others.
+        but_one = [{x: y for x, y in self.stated.items() if x != name} for name in self.stated]
+        hints = [self.stated, *but_one[:_MOST_STATED_RETRIES]]
+        starts = [*({**lighter, **hint} for hint in hints), lighter, declared, {}]
         budget = self.trials_left
         for start in (start for number, start in enumerate(starts) if start not in starts[:number]):
             for assume in ("likely", "defaults"):

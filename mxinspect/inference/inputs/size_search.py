@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from mxinspect.inference.infer import infer
 from mxinspect.inference.inputs.free_sizes import Values, free_sizes_in, holds, meeting_size, value_of
 from mxinspect.inference.inputs.guessing import Shape, guess_inputs
+from mxinspect.inference.inputs.stated_shapes import followed
 from mxinspect.inference.shapes import InferredShapes, parameter_shapes, solve
 from mxinspect.inference.shapes.equations import Equations
 from mxinspect.model import Model, Tensor
@@ -52,6 +53,7 @@ class SizeSearch:
         self._graph, self._arrays = model.require_graph("Inferring shapes"), parameter_shapes(model)
         self._inputs = sorted(infer(model).inputs, key=lambda item: item.role != "data")
         self.examples, inferred = guess_inputs(model)
+        self._stated = followed(model, self.examples)
         self._ranks = {tensor: len(shape) for tensor, shape in inferred.known.items()}
         self.axes = self._untied_axes()
         shapes = self._solve_free()
@@ -161,8 +163,10 @@ class SizeSearch:
         return value_of(self.axes[free].formula or free.size, values)
 
     def _untied_axes(self) -> dict[Free, _Axis]:
+        hints = {item.name: item.shape or () for item in self._inputs}
+        hints |= {name: stated.sizes for name, stated in self._stated.items()}
         return {
-            Free(): _Axis([(item.name, axis)], size, "", is_guessed=size not in (item.shape or ())[axis:][:1])
+            Free(): _Axis([(item.name, axis)], size, "", is_guessed=size not in hints[item.name][axis:][:1])
             for item in self._inputs
             for axis, size in enumerate(self.examples[item.name])
         }
