@@ -269,6 +269,9 @@ class Checkpoint:
         The outputs are measured `against` an original, which after a cast is `uncast`. An error over
         `tolerance` fails the run; by default that is the cast's own, or else the one for the narrowest dtype.
         """
+        from mxinspect.running.worker import start_early
+
+        start_early(engine)
         from mxinspect.compare import judged_forward
 
         original, proof = self._uncast if against is None else against, self._cast_proof()
@@ -278,6 +281,7 @@ class Checkpoint:
             self.with_inputs(inputs)._model,
             None if original is None else _model_of(original),
             tolerance,
+            self.uncast.check(progress=progress).errors,
             usual_tolerance=proof.tolerance if proof and not against and not proof.measure else None,
             device=device,
             engine=engine,

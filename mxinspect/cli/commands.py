@@ -14,6 +14,7 @@ from mxinspect.cli.opening import one_or_tree, opened, opened_to_run, samples_fo
 from mxinspect.cli.terminal import DONE, FAILED, complain, print_json, progress_line, say
 from mxinspect.display import Recorded
 from mxinspect.errors import CannotRepair, MxinspectWarning, WouldReplace, WrongCall
+from mxinspect.model.dtypes import NARROW
 from mxinspect.progress import Progress
 from mxinspect.text import counted
 
@@ -48,6 +49,8 @@ def fix(options: Namespace) -> int:
 
 
 def cast(options: Namespace) -> int:
+    if options.to in NARROW and not options.no_proof:
+        _start_worker(options.engine)
     checkpoint, samples = opened_to_run(options, takes_npz=options.tolerance is not None)
     if options.report:
         _require_writable(options.report, options.overwrite, checkpoint)
@@ -100,6 +103,8 @@ def cut(options: Namespace) -> int:
 
 
 def export(options: Namespace) -> int:
+    if not options.no_proof and not options.output.endswith(".safetensors"):
+        _start_worker("auto")
     opening, samples = without_samples(options, takes_npz=False)
     if not (checkpoint := one_or_tree(opening)):
         return _on_tree(options)
@@ -120,12 +125,19 @@ def export(options: Namespace) -> int:
 
 
 def verify(options: Namespace) -> int:
+    _start_worker("auto")
     checkpoint, samples = opened_to_run(options, takes_npz=True)
     with progress_line() as progress:
         result = checkpoint.verify(
             options.export, samples, tolerance=options.tolerance, labels=options.labels, progress=progress
         )
     return _show(result, DONE if result.proved else FAILED, options)
+
+
+def _start_worker(engine: str) -> None:
+    from mxinspect.running.worker import start_early
+
+    start_early(engine)
 
 
 def _status(options: Namespace, checkpoint: Checkpoint, is_unproved: bool = False) -> int:
@@ -186,6 +198,7 @@ def _save(checkpoint: Checkpoint, options: Namespace) -> list[str]:
 
 
 def run(options: Namespace) -> int:
+    _start_worker(options.engine)
     checkpoint, pictures = opened_to_run(options)
     checkpoint, original = checkpoint.with_inputs(pictures), None
     if options.against is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from mxinspect import casting, checks, inference, running
@@ -24,6 +25,7 @@ def judged_forward(
     model: Model,
     original: Model | None,
     tolerance: float | None,
+    errors: Iterable[checks.Finding],
     *,
     usual_tolerance: float | None = None,
     device: str,
@@ -33,7 +35,7 @@ def judged_forward(
 ) -> ForwardResult:
     """An error over the tolerance fails the run. So does an unmeasured one, if a tolerance is given.
 
-    `usual_tolerance` takes the place of the default for the model's dtypes.
+    `usual_tolerance` takes the place of the default for the model's dtypes. `errors` are those of its check.
     """
     graph = model.require_graph("A forward test")
     require_tolerance(tolerance)
@@ -57,18 +59,13 @@ def judged_forward(
         elif result.ok and tolerance is not None:
             result.failure = result.doubt
     if result.ok:
-        result.failure = _bad_values(model, progress)
+        # A ReLU or a max can swallow the NaN that a damaged array gives, and leave outputs that look sound.
+        result.failure = sentences(*(printable(x.message) for x in errors if x.code.startswith("values-")))
     if result.ok:
         result.doubt = sentences(result.doubt, *result.warnings)
     else:
         result.notes += result.warnings
     return result.without_dropped_outputs()
-
-
-def _bad_values(model: Model, progress: Progress) -> str | None:
-    """A ReLU or a max can swallow the NaN that a damaged array gives, and leave outputs that look sound."""
-    errors = (finding for finding in checks.check(model, progress=progress) if finding.severity == "error")
-    return sentences(*(printable(error.message) for error in errors if error.code.startswith("values-")))
 
 
 class _Against:

@@ -121,6 +121,10 @@ class Reference:
         if session.engine != "mxnet":
             return
         nodes = [graph.nodes[index] for index in graph.visiting_order()]
+
+        def has(trait: str) -> bool:
+            return any(ops.has(node, trait) for node in nodes)
+
         if regions := [node.inputs[1] for node in nodes if ops.has(node, ops.SKIPS_REGIONS)]:
             if any((rows[:, 0] <= -1).any() for rows in self.layers.trace(feeds, regions).values()):
                 yield (
@@ -130,7 +134,7 @@ class Reference:
         elif self._is_quantized:
             gap = error_between(expected, ModelProgram(session, self.prepared.mended).run(feeds))
             yield f"MXNet's int8 run rounds each activation, and differs by {error_text(gap)}."
-        elif not any(ops.has(node, ops.RANKS) for node in nodes):
+        elif has(ops.CONVOLUTION) and not has(ops.RANKS):  # the fault is in the fusion of convolutions
             self.program.close()
             gap = error_between(session.call(_run_fused, without_values(self.program.model), feeds), expected)
             if gap > max(tolerance, TOLERANCES["float32"]):

@@ -12,10 +12,11 @@ import numpy as np
 from mxinspect import inference, ops
 from mxinspect.backends.wording import shapes_text
 from mxinspect.errors import WrongCall
+from mxinspect.inference.caching import cached_by_model
 from mxinspect.inference.inputs.guessing import Shapes
 from mxinspect.inference.inputs.picture_settings import PictureLayout, picture_layout
 from mxinspect.inference.inputs.pixel_scalings import made_up_pixels, scaled
-from mxinspect.inference.shapes import parameter_shapes, solve
+from mxinspect.inference.shapes import InferredShapes, parameter_shapes, solve
 from mxinspect.model import Graph, InputSpec, Model, Node, dtypes
 from mxinspect.model.scaling import FeatureScaling, Scaling
 from mxinspect.text import listed, printable
@@ -160,11 +161,17 @@ def _made_up(
     return random.random(shape, "float32")
 
 
+@cached_by_model
+def _solved(model: Model) -> InferredShapes:
+    inputs = {name: spec.shape for name, spec in model.inputs.items()}
+    return solve(model.require_graph("Making inputs"), {**parameter_shapes(model), **inputs}, lenient=True)
+
+
 class _Uses:
     def __init__(self, model: Model, graph: Graph, inputs: Mapping[str, tuple[int, ...]]) -> None:
         self.graph, self.inputs, self.readers = graph, inputs, graph.readers()
         self.signatures = inference.infer(model).signatures
-        self.shapes = solve(graph, {**parameter_shapes(model), **inputs}, lenient=True)
+        self.shapes = _solved(model._replace(inputs={name: InputSpec(x) for name, x in inputs.items()}))
 
     def of(self, item: inference.Input) -> _Use:
         uses = []

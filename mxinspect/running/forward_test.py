@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 import time
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mxinspect import checks, inference
+from mxinspect import inference
 from mxinspect.backends.interface import Feeds, NodeFailed, Program
 from mxinspect.backends.wording import node_text
 from mxinspect.errors import RunFailed, WrongCall
@@ -20,7 +21,7 @@ from mxinspect.running.choosing import session
 from mxinspect.running.dequantized import dequantized_note
 from mxinspect.running.kernel_doubts import kernel_doubt, own_kernels_note
 from mxinspect.running.result import ForwardResult, output_names
-from mxinspect.running.runtime import Runtime
+from mxinspect.running.runtime import Runtime, runnable
 from mxinspect.running.sessions import Session
 from mxinspect.running.trained_scale import at_trained_scale
 from mxinspect.running.worker import Crashed
@@ -30,6 +31,9 @@ from mxinspect.text import listed, printable
 _REPEAT_SECONDS = 60
 
 Outputs = list[NDArray[Any]]
+
+# In the worker: the shapes that each loaded program was last timed on.
+_warmed = WeakKeyDictionary[Program, list[tuple[int, ...]]]()
 
 
 class _Loaded(NamedTuple):
@@ -54,7 +58,7 @@ def forward(
     with session(engine, device, graph=graph, timeout=timeout, progress=progress) as worker:
         result = ForwardResult(worker.engine, worker.device, worker.label, sources=model.sources)
         try:
-            model = checks.runnable(model)
+            model = runnable(model)
         except RunFailed as error:
             return _record(result, error)
         crashed = False
@@ -167,9 +171,11 @@ def _run_again(runtime: Runtime, values: Feeds) -> Outputs:
 
 def _time(runtime: Runtime, program: Program, feeds: Feeds, result: ForwardResult) -> None:
     """The first pass also loads arrays and picks kernels, so the time is taken from a later one."""
+    shapes = [values.shape for values in feeds.values()]
     if runtime.device != "cpu":
         result.seconds, result.peak_bytes = program.measure(feeds)
-    elif result.seconds is not None and result.seconds < _REPEAT_SECONDS:
+    elif _warmed.get(program) != shapes and (result.seconds or 0) < _REPEAT_SECONDS:
+        _warmed[program] = shapes
         started = time.perf_counter()
         program.run(feeds)
         result.seconds = time.perf_counter() - started
@@ -178,7 +184,7 @@ def _time(runtime: Runtime, program: Program, feeds: Feeds, result: ForwardResul
 def _run_original(runtime: Runtime, reference: Model, feeds: Feeds) -> Outputs:
     runtime.progress.report("Running the original")
     del runtime.state[_Loaded]  # so that two models are never on the device at once
-    reference = checks.runnable(reference)
+    reference = runnable(reference)
     takes = {item.name for item in inference.infer(reference).inputs}
     shared = {name: values for name, values in feeds.items() if name in takes}
     runtime.state[_Loaded] = _Loaded(reference, runtime.load(reference), shared)

@@ -1,4 +1,4 @@
-"""Keeps the last few programs loaded, so that another run of a model does not read its weights again."""
+"""Keeps the last few models, so that another run of one neither reads its weights nor studies it again."""
 
 from __future__ import annotations
 
@@ -48,6 +48,23 @@ class ProgramCache(Generic[Loaded]):
         if key is not None and size <= MOST_BYTES:
             self._entries = [*self._entries, _Entry(key, size, program)][-MOST_PROGRAMS:]
         return program
+
+
+class KnownModels:
+    """Each call brings the worker a new copy of its model, and all that is known of one goes by identity."""
+
+    def __init__(self) -> None:
+        self._recent: list[tuple[Model, Model]] = []  # each with its key
+
+    def first_copy(self, model: Model) -> Model:
+        if (key := _key(model)) is None:
+            return model
+        for seen, first in self._recent:
+            if seen.graph == key.graph and seen.arrays == key.arrays:
+                return model._replace(graph=first.graph, arrays=first.arrays)
+        first = Model(model.graph, model.arrays)
+        self._recent = [(key._replace(inputs={}), first), *self._recent[: MOST_PROGRAMS - 1]]
+        return model
 
 
 def _weight_bytes(model: Model) -> int:

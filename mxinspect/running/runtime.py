@@ -13,7 +13,8 @@ from mxinspect.backends.interface import Engine, NodeFailed
 from mxinspect.backends.rewritten_program import RewrittenProgram
 from mxinspect.backends.wording import node_text
 from mxinspect.errors import CannotRepair, RunFailed
-from mxinspect.inference.inputs.guessing import Shapes, guess_shapes
+from mxinspect.inference.caching import cached_by_model
+from mxinspect.inference.inputs.guessing import guess_shapes
 from mxinspect.model import Graph, InputSpec, Model, NodeId
 from mxinspect.progress import Progress
 from mxinspect.running.feeding import make_feeds, with_usable_dtypes
@@ -37,7 +38,6 @@ class Runtime:
     def reset(self, device: str) -> None:
         self.device = device
         self.state: dict[Any, Any] = {}  # a job's own, kept between the calls of one session
-        self._shapes: dict[Any, tuple[Model, Shapes]] = {}
 
     @cached_property
     def engine(self) -> Engine:
@@ -84,7 +84,7 @@ class Runtime:
         return self._programs.get(model, self._load) if self.device == "cpu" else self._load(model)
 
     def _load(self, model: Model) -> RewrittenProgram:
-        model = checks.runnable(with_usable_dtypes(model))
+        model = runnable(with_usable_dtypes(model))
         rewritten = self.rewritten(model)
         self.dequantized(Model(model.graph))  # which refuses ranges among the outputs
         return _NamingProgram(model, rewritten, lambda x: self.engine.load(x, self.device))
@@ -108,14 +108,6 @@ class Runtime:
             )
         return plain
 
-    def shapes(self, model: Model) -> Shapes:
-        """The shape of every tensor, from the inputs' shapes as given or guessed."""
-        given = tuple((name, spec.shape) for name, spec in model.inputs.items())
-        key = id(model.graph), id(model.arrays), given
-        if key not in self._shapes:  # the entry holds the model, so that these ids stay its own
-            self._shapes[key] = model, guess_shapes(model)
-        return self._shapes[key][1]
-
     def feeds(
         self,
         model: Model,
@@ -127,8 +119,18 @@ class Runtime:
         specs = {name: InputSpec(x.shape, x.dtype.name, x) for name, x in (values or {}).items()}
         given = model._replace(inputs={**model.inputs, **specs})
         # A batch's dtypes are not facts about the graph, which `load` sees without them.
-        usable, shapes = with_usable_dtypes(model), self.shapes(given)
+        usable, shapes = with_usable_dtypes(model), guess_shapes(given)
         return make_feeds(usable, given.inputs, shapes, seed, [] if notes is None else notes)
+
+
+def runnable(model: Model) -> Model:
+    """`checks.runnable`, which most models pass unchanged, and then need not be checked again."""
+    return model if _needs_no_fix(model) else checks.runnable(model)
+
+
+@cached_by_model
+def _needs_no_fix(model: Model) -> bool:
+    return checks.runnable(model) is model
 
 
 @contextmanager

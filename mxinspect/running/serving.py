@@ -1,21 +1,29 @@
 """The worker process: `python -m mxinspect.running.serving ENGINE`. The other end is worker.py."""
 
+import gc
 import os
 import pickle
 import queue
 import signal
 import sys
 import threading
+from contextlib import suppress
 from typing import IO, Any
 
 from mxinspect.errors import MxinspectError, RunFailed
+from mxinspect.model import Model
+from mxinspect.running.program_cache import KnownModels
 from mxinspect.running.runtime import Runtime
 from mxinspect.running.wire import GREETING, read_message, write_message
 from mxinspect.text import printable
 
+# A graph is many small objects and little garbage, so collecting often only costs time.
+_OBJECTS_PER_COLLECTION = 50_000
 
-def serve(engine: str) -> None:
+
+def serve(engine: str, starts_early: bool) -> None:
     requests, replies = _take_pipes()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the caller decides
     waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
@@ -23,10 +31,13 @@ def serve(engine: str) -> None:
     def reply(kind: str, value: Any) -> None:
         write_message(replies, pickle.dumps((kind, value), pickle.HIGHEST_PROTOCOL))
 
-    runtime = Runtime(engine, reply)
+    runtime, models = Runtime(engine, reply), KnownModels()
+    if starts_early:
+        with suppress(MxinspectError):  # the first job meets it again, and reports it
+            runtime.engine  # noqa: B018
     while True:
         try:
-            reply("result", _run(runtime, waiting.get()))
+            reply("result", _run(runtime, models, waiting.get()))
         except MxinspectError as error:
             reply("error", error)
         except MemoryError:
@@ -35,9 +46,9 @@ def serve(engine: str) -> None:
             reply("error", RunFailed(printable(f"The worker failed with {type(error).__name__}: {error}")))
 
 
-def _run(runtime: Runtime, request: bytes) -> Any:
+def _run(runtime: Runtime, models: KnownModels, request: bytes) -> Any:
     function, args = pickle.loads(request)
-    return function(runtime, *args)
+    return function(runtime, *(models.first_copy(x) if isinstance(x, Model) else x for x in args))
 
 
 def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
@@ -56,4 +67,4 @@ def _listen(requests: IO[bytes], waiting: queue.SimpleQueue[bytes]) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve(sys.argv[1], starts_early=sys.argv[2:] == ["early"])

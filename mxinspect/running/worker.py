@@ -14,9 +14,11 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
+from mxinspect.backends.registry import backends
 from mxinspect.errors import RunFailed
 from mxinspect.model import NodeId
 from mxinspect.progress import Progress
@@ -45,7 +47,7 @@ class TimedOut(RunFailed):
 class Worker:
     """A child process that runs one function at a time with one engine at hand."""
 
-    def __init__(self, engine: str) -> None:
+    def __init__(self, engine: str, starts_early: bool = False) -> None:
         self.engine = engine
         self.settings = settings()
         self.step: NodeId | None = None  # the node that the job last said it would run
@@ -54,7 +56,14 @@ class Worker:
         # The current folder stays off the path: beside a downloaded checkpoint there may be a mxnet.py.
         path = dict.fromkeys([*filter(None, map(str, sys.path)), str(Path(__file__).parents[2])])
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "mxinspect.running.serving", engine],
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "mxinspect.running.serving",
+                engine,
+                *(["early"] if starts_early else []),
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -161,6 +170,14 @@ def borrow(engine: str) -> Worker:
             return worker
         worker.stop()
     return Worker(engine)
+
+
+def start_early(engine: str) -> None:
+    """Let a worker import its framework while the caller reads the checkpoint."""
+    installed = (name for name in backends() if find_spec(name))
+    first = next(installed, None) if engine == "auto" else engine
+    if first in backends() and first not in _idle:
+        keep(Worker(str(first), starts_early=True))
 
 
 def keep(worker: Worker) -> None:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mxinspect import checks, running, temporary
+from mxinspect import running, temporary
 from mxinspect.casting import Caster, Plan, settle
 from mxinspect.casting.pins import float_dtype
 from mxinspect.compare.batch_files import BatchFiles
@@ -20,6 +20,7 @@ from mxinspect.errors import CannotRepair, MissingDependency, NeedsGraph, Refere
 from mxinspect.inference.inputs.guessing import guess_shapes
 from mxinspect.model import Model
 from mxinspect.running.kernel_doubts import kernel_doubt
+from mxinspect.running.runtime import runnable
 from mxinspect.search.costs import multiply_adds
 from mxinspect.search.holding import Held, plan_holding
 from mxinspect.search.proven_plan import Evidence, ProvenPlan
@@ -51,7 +52,7 @@ def proved_cast(plain: Plan, request: Request) -> Plan:
     """`plain` if it meets the default tolerance, or else a plan that does. With neither, `doubt` says why."""
     try:
         model = settle(plain.source).model
-        checks.runnable(model)  # it says what is missing sooner than an engine starts
+        runnable(model)  # it says what is missing sooner than an engine starts
         with _proving(model, request, default_tolerance(plain._model)) as prover:
             return _first_that_passes(plain, model, prover)
     except (MissingDependency, NeedsGraph, ReferenceNotFinite, RunFailed) as error:

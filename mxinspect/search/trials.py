@@ -18,6 +18,7 @@ from mxinspect.compare.layers.measuring import Measured, Measurer, shaped_like
 from mxinspect.compare.measure import Outputs, finite_span
 from mxinspect.compare.sensitivity import logits_of
 from mxinspect.errors import RunFailed, WrongCall
+from mxinspect.inference.inputs.guessing import guess_shapes
 from mxinspect.model import Array, Model, NodeId, Tensor
 from mxinspect.running import Runtime
 from mxinspect.running.first_fault import require_finite_reference
@@ -116,9 +117,12 @@ class Trials:
     def run_reference(self, files: BatchFiles, number: int, is_held_out: bool) -> None:
         """Note each tensor's largest finite magnitude. The feeds and the outputs go to the files."""
         batch, tensors = files.get("batch", number), [*self.candidates.tensors(), *self.heads]
-        feeds, outputs = self.runtime.feeds(self.model, batch.seed, batch.values), dict.fromkeys(self.heads)
+        feeds, outputs = (
+            self.runtime.feeds(self.model, batch.seed, batch.values),
+            dict[Tensor, Any].fromkeys(self.heads),
+        )
         if not self.peaks:
-            self.shapes = self.runtime.shapes(shaped_like(self.model, feeds)).tensors
+            self.shapes = guess_shapes(shaped_like(self.model, feeds)).tensors
             self.counts = multiply_adds(self.candidates.graph, self.shapes)
             self.costs = widening_costs(self.candidates, self.counts)
         peaks = self.peaks.setdefault(is_held_out, dict.fromkeys(tensors, 0.0))

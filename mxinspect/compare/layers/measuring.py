@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from mxinspect import checks, inference
+from mxinspect import inference
 from mxinspect.backends.interface import Feeds, Program
 from mxinspect.compare.batches import Batch
-from mxinspect.compare.layers.joint_graph import OTHER, Probe, pair
+from mxinspect.compare.layers.joint_graph import OTHER, Pairing, Probe, pair
 from mxinspect.compare.layers.tally import Tally
 from mxinspect.compare.measure import finite_span, widened
 from mxinspect.errors import WrongCall
+from mxinspect.inference.caching import cached_by_model
+from mxinspect.inference.inputs.guessing import guess_shapes
 from mxinspect.model import Edge, Graph, InputSpec, Model, Tensor
 from mxinspect.running import Runtime
 from mxinspect.running.dequantized import dequantized_note
 from mxinspect.running.first_fault import needed_tensors, require_finite_reference
+from mxinspect.running.runtime import runnable
 from mxinspect.text import listed, shape_text
 from mxinspect.transforms.passes import Rewritten
 
@@ -40,6 +43,12 @@ def shaped_like(model: Model, feeds: Feeds) -> Model:
     return model._replace(inputs=specs)
 
 
+@cached_by_model
+def _pairings_of(reference: Model) -> Callable[[Model], Pairing]:
+    shapes = guess_shapes(reference).tensors
+    return cached_by_model(lambda other: pair(reference, other, shapes, guess_shapes(other).tensors))
+
+
 class Measurer:
     """Runs two models side by side, a batch at a time."""
 
@@ -50,13 +59,12 @@ class Measurer:
         self.program: Program | None = None
 
     def _start(self, feeds: Feeds) -> Program:
-        models = [shaped_like(checks.runnable(model), feeds) for model in (self.reference, self.other)]
+        models = [shaped_like(runnable(model), feeds) for model in (self.reference, self.other)]
         for model in models:
             self.runtime.require_support(model.require_graph("A comparison"))
         self.plain = [self.runtime.dequantized(model) for model in models]
         models = [plain.model if plain else model for plain, model in zip(self.plain, models, strict=True)]
-        ours, theirs = (self.runtime.shapes(model).tensors for model in models)
-        self.pairing = pair(models[0], models[1], ours, theirs)
+        self.pairing = _pairings_of(models[0])(models[1])
         self.probes = [*self.pairing.layers.values(), *self.pairing.outputs]
         self.tallies = [Tally() for _ in self.probes]
         return self.runtime.load(self.pairing.model)
