@@ -47,7 +47,8 @@ def judged_forward(
     )
     batch, scorer = Batch(0, {}), Scorer(graph)
     if result.ok and (pictures := next(iter(result.fed_pictures.values()), None)):
-        result.pictures = described_pictures(pictures, result.outputs[0] if scorer.classifies else None)
+        scores = result.outputs[0] if scorer.classifies else None
+        result.pictures = described_pictures(pictures, scores, model.metadata.class_names, result.notes)
         batch = labelled_by_folder(batch, pictures)
         result.scores = accuracy_of(scorer.count(result.outputs, result.outputs, batch))
     if original:

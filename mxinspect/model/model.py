@@ -97,4 +97,6 @@ class Model(NamedTuple):
             return self.graph
         if self.unreadable:
             raise self.unreadable[0]
+        if folder := self.metadata.gluonts:
+            raise NeedsGraph(f"{self.params_path}: {folder.description}. {folder.advice}")
         raise NeedsGraph(f"{self.params_path}: {job} needs the graph too, and no symbol file was found.")

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from mxinspect import inference, ops
-from mxinspect.backends.wording import shapes_text
 from mxinspect.errors import WrongCall
 from mxinspect.inference.caching import cached_by_model
 from mxinspect.inference.inputs.guessing import Shapes
 from mxinspect.inference.inputs.picture_settings import PictureLayout, picture_layout
 from mxinspect.inference.inputs.pixel_scalings import made_up_pixels, scaled
+from mxinspect.inference.inputs.stated_shapes import origin_notes
 from mxinspect.inference.shapes import InferredShapes, parameter_shapes, solve
 from mxinspect.model import Graph, InputSpec, Model, Node, dtypes
 from mxinspect.model.scaling import FeatureScaling, Scaling
@@ -86,8 +86,7 @@ def make_feeds(
             feeds[item.name] = np.asarray(values).astype(dtypes.to_numpy(item.dtype))
             made_up[item.name] = shape
     guessed = {name: shape for name, shape in made_up.items() if given.get(name, InputSpec()).shape is None}
-    if guessed:
-        notes.append(f"Guessed from the checkpoint: {shapes_text(guessed)}.")
+    notes += origin_notes(model._replace(inputs=given), guessed)
     if made_up:
         notes.append(
             f"The values of {listed(made_up)} are made up, so the outputs mean nothing in themselves."

@@ -15,6 +15,7 @@ from mxinspect.errors import CannotSave
 from mxinspect.model import Graph, NodeId
 from mxinspect.model.model import Pictures
 from mxinspect.running.first_fault import Span
+from mxinspect.text import printable
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -39,6 +40,13 @@ class Picture(NamedTuple):
     file: str
     classes: tuple[tuple[int, float], ...]  # the best first, each with its score as the model gives it
     thumbnail: str  # a data URL; empty past the first few
+    names: tuple[str, ...] = ()  # of those classes, if a synset.txt gives them
+
+    def captions(self) -> list[str]:
+        if not self.names:
+            return [f"class {number} ({score:.3g})" for number, score in self.classes]
+        named = zip(self.names, self.classes, strict=True)
+        return [printable(f"{name} (class {number}, {score:.3g})") for name, (number, score) in named]
 
 
 @dataclass(repr=False, eq=False)

@@ -129,7 +129,9 @@ def _forward(result: ForwardResult) -> Record:
         "remarks": result.remarks,
         "inputs": [_array(name, values) for name, values in result.inputs.items()],
         "outputs": [_array(name, values) | {"error": error} for name, values, error in outputs],
-        "pictures": [{"file": each.file, "classes": each.classes} for each in result.pictures],
+        "pictures": [
+            {"file": each.file, "classes": each.classes, "names": each.names} for each in result.pictures
+        ],
         "notes": result.notes,
     }
 

@@ -143,10 +143,7 @@ def _forward(result: ForwardResult) -> Sheet:
         columns=["output", "shape", "dtype", "range", *(["error"] if result.errors else [])],
         rows=rows,
         notes=result.notes,
-        pictures=[
-            (os.path.basename(x.file), x.thumbnail, [f"class {n} ({score:.3g})" for n, score in x.classes])
-            for x in result.pictures
-        ],
+        pictures=[(os.path.basename(x.file), x.thumbnail, x.captions()) for x in result.pictures],
     )
 
 
