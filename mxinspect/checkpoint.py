@@ -176,12 +176,12 @@ class Checkpoint:
             guess = next((error.fix for error in errors if error.fix and not error.fix.safe), None)
             hint = f" With unsafe=True: {guess.description}" if guess and not unsafe else ""
             raise CannotRepair(f"{self._model.name}: nothing was fixed. {errors[0].message}{hint}")
-        uncast, mended = self._uncast, {finding.code for finding in repair.applied}
-        if uncast and mended:
+        uncast, repaired = self._uncast, {finding.code for finding in repair.applied}
+        if uncast and repaired:
             uncast = Checkpoint(
-                checks.repair(uncast._model, unsafe=unsafe, codes=mended, progress=progress).model
+                checks.repair(uncast._model, unsafe=unsafe, codes=repaired, progress=progress).model
             )
-        fixed = Checkpoint(repair.model, uncast, None if mended else self._plan)
+        fixed = Checkpoint(repair.model, uncast, None if repaired else self._plan)
         fixed._checked[False] = checks.Diagnosis(repair.model, repair.remaining)
         return fixed
 

@@ -170,7 +170,7 @@ def _say_applied(checkpoint: Checkpoint) -> None:
 
 
 def _would_load(result: Checkpoint) -> bool:
-    """Say what is still wrong. A cast or a cut mends nothing else, so stock MXNet may refuse the result."""
+    """Say what is still wrong. A cast or a cut repairs nothing else, so stock MXNet may refuse the result."""
     diagnosis = result.check(quick=True)
     for finding in diagnosis.findings:
         if finding.severity == "error" or finding.stock_message:

@@ -1,52 +1,54 @@
-"""Finds, in few trials, the lowest rung of a ladder of remedies that meets the tolerance."""
+"""Finds, in few trials, the fewest layers of a ranking to keep wide."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-_MOST_FAILURES = 6  # before the top rung is tried
-_CLOSE_ENOUGH = 0.02  # in cost, between a rung that failed and one that passed
+_MOST_FAILURES = 6  # before everything is kept wide
+_CLOSE_ENOUGH = 0.02  # in cost, between a cutoff that failed and one that passed
 
 
-class Rung(NamedTuple):
+class Cutoff(NamedTuple):
+    """A place in the ranking. All that comes before it is kept wide."""
+
     left: float  # the share of the squared error that should remain here
-    cost: float  # of all the remedies up to here, as a share of the most that can be spent
+    cost: float  # of all the widenings up to here, as a share of the most that can be spent
 
 
-def climb(
-    rungs: Sequence[Rung],
+def first_passing(
+    cutoffs: Sequence[Cutoff],
     known: Mapping[int, float],
     tolerance: float,
     trial: Callable[[int], float],
     most_trials: int,
 ) -> int:
-    """The lowest rung that was seen to pass, or else the top one.
+    """The earliest cutoff that was seen to pass, or else the last.
 
-    `known` has the error of rung 0, which failed, and perhaps of one that passed. There are more than
+    `known` has the error of cutoff 0, which failed, and perhaps of one that passed. There are more than
     `most_trials` only if none has passed by then.
     """
-    failed, passed, errors = 0, max(known) or len(rungs), dict(known)
+    failed, passed, errors = 0, max(known) or len(cutoffs), dict(known)
     while failed + 1 < passed:
         if passed in errors and (
-            len(errors) > most_trials or rungs[passed].cost - rungs[failed].cost < _CLOSE_ENOUGH
+            len(errors) > most_trials or cutoffs[passed].cost - cutoffs[failed].cost < _CLOSE_ENOUGH
         ):
             break
-        rung = _forecast(rungs, errors, tolerance, failed, passed)
-        errors[rung] = trial(rung)
-        failed, passed = (failed, rung) if errors[rung] <= tolerance else (rung, passed)
-    return min(passed, len(rungs) - 1)
+        cutoff = _forecast(cutoffs, errors, tolerance, failed, passed)
+        errors[cutoff] = trial(cutoff)
+        failed, passed = (failed, cutoff) if errors[cutoff] <= tolerance else (cutoff, passed)
+    return min(passed, len(cutoffs) - 1)
 
 
 def _forecast(
-    rungs: Sequence[Rung], errors: dict[int, float], tolerance: float, failed: int, passed: int
+    cutoffs: Sequence[Cutoff], errors: dict[int, float], tolerance: float, failed: int, passed: int
 ) -> int:
     """Where the squared error should cross the tolerance, if it falls as the blame does."""
     if passed not in errors and len(errors) > _MOST_FAILURES:
         return passed - 1
-    low_left, low_error = (rungs[passed].left, errors[passed]) if passed in errors else (0.0, 0.0)
+    low_left, low_error = (cutoffs[passed].left, errors[passed]) if passed in errors else (0.0, 0.0)
     # The more trials have failed in a row, the further past the forecast the next one goes.
     goal = tolerance if passed in errors else tolerance * 0.9 ** (2 ** (len(errors) - 1))
     way = (goal**2 - low_error**2) / (min(errors[failed], 1e150) ** 2 - low_error**2 or 1)
     if passed in errors:  # the error is noisy, so keep away from the ends, where a trial tells little
         way = min(max(way, 0.25), 0.75)
-    left = low_left + way * (rungs[failed].left - low_left)
-    return next((rung for rung in range(failed + 1, passed) if rungs[rung].left <= left), passed - 1)
+    left = low_left + way * (cutoffs[failed].left - low_left)
+    return next((cutoff for cutoff in range(failed + 1, passed) if cutoffs[cutoff].left <= left), passed - 1)

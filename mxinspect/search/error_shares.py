@@ -37,7 +37,7 @@ class Cause(NamedTuple):
     what: str
 
 
-class Remedy(NamedTuple):
+class Widening(NamedTuple):
     held: dict[NodeId, str]  # further nodes to keep wide, with the reason
     left: float  # the share of the squared error that should remain after it and all before it
 
@@ -53,7 +53,7 @@ def _originals(candidates: Candidates, plan: Plan) -> dict[Edge, Tensor]:
     return found
 
 
-def breakers(candidates: Candidates, plan: Plan, measured: Measured) -> dict[NodeId, str]:
+def nan_sources(candidates: Candidates, plan: Plan, measured: Measured) -> dict[NodeId, str]:
     """Each layer where a NaN or an inf starts, and the ruined layers that lead to it."""
     graph, originals = plan._model.require_graph("A search"), _originals(candidates, plan)
 
@@ -73,7 +73,7 @@ def breakers(candidates: Candidates, plan: Plan, measured: Measured) -> dict[Nod
                 continue
             seen.add(edge)
             # Where it starts, the right value fits the dtype, or its range would have told.
-            nodes = {originals[edge].node} if edge == start else candidates.keepers(originals[edge])
+            nodes = {originals[edge].node} if edge == start else candidates.must_be_wide(originals[edge])
             held |= dict.fromkeys(nodes, reason)
             stack += [source for source in graph.nodes[edge.node].inputs if _is_suspect(measured, source)]
     return held
@@ -118,7 +118,7 @@ def causes(candidates: Candidates, plan: Plan, measured: Measured) -> list[Cause
     for edge, tally in reversed(measured.layers.items()):
         node, blame = graph.nodes[edge.node], blames[edge]
         inputs, own = _shares_of_inputs(graph, edge, measured.layers), blame.settle(tally, plan.dtype)
-        # Never all of it: once this layer is mended, the ranking of the rest is what matters.
+        # Never all of it: once this layer is widened, the ranking of the rest is what matters.
         own = min(own, _MOST_OWN * blame.share) if inputs else blame.share
         for source, part in inputs.items():
             blames[source].share += (blame.share - own) * part
@@ -143,7 +143,7 @@ def _cause(candidates: Candidates, tensor: Tensor, of_weights: bool, share: floa
     node, name = tensor.node, candidates.graph.at(tensor.node).name
     if of_weights:
         return Cause(share, frozenset([node, weights_of(node)]), f"the weights of {name}")
-    return Cause(share, frozenset(candidates.keepers(tensor)), f"the values of {name}")
+    return Cause(share, frozenset(candidates.must_be_wide(tensor)), f"the values of {name}")
 
 
 def _rounding_energy(tally: Tally, dtype: str) -> float:
@@ -163,7 +163,9 @@ def _shares_of_inputs(graph: Graph, edge: Edge, layers: Mapping[Edge, Tally]) ->
     return {source: weight / sum(weights.values()) for source, weight in weights.items()}
 
 
-def remedies(found: list[Cause], costs: Mapping[NodeId, float], already: Collection[NodeId]) -> list[Remedy]:
+def widenings(
+    found: list[Cause], costs: Mapping[NodeId, float], already: Collection[NodeId]
+) -> list[Widening]:
     """The widening that removes the most error for its cost, then the best after that, and so on."""
     wide = set(already)
     open_causes = {number for number, cause in enumerate(found) if not cause.nodes <= wide}
@@ -202,7 +204,7 @@ def remedies(found: list[Cause], costs: Mapping[NodeId, float], already: Collect
         amount = f"about {share:.0%}" if share >= 0.01 else "under 1%"
         left = max(left - share, 0.0)
         ranked.append(
-            Remedy(dict.fromkeys(nodes, f"rounding {main.what} causes {amount} of the error"), left)
+            Widening(dict.fromkeys(nodes, f"rounding {main.what} causes {amount} of the error"), left)
         )
         wide |= nodes
         open_causes.difference_update(ended)

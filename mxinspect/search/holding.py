@@ -1,4 +1,4 @@
-"""The parts of a model that a search can keep wide, and which of them reads which."""
+"""The nodes and weights that a search can keep wide, and which of them reads which."""
 
 from mxinspect import ops
 from mxinspect.casting import Caster, Plan
@@ -6,7 +6,7 @@ from mxinspect.casting.flow import Flow, Slot
 from mxinspect.model import NodeId, Tensor
 
 # Keeps a long chain of reshapes from making the work quadratic.
-_MOST_KEEPERS = 64
+_MOST_FOLLOWED = 64
 
 # What is kept wide, and why: nodes, and apart from them their weights. A layer that computes in float32 can
 # still have its weights saved narrow, behind a Cast.
@@ -47,10 +47,10 @@ class Candidates:
             if slot.owner and not ops.reads_only_shape(self.graph.at(slot.owner), slot.position)
         }
 
-    def keepers(self, tensor: Tensor) -> set[NodeId]:
+    def must_be_wide(self, tensor: Tensor) -> set[NodeId]:
         """What must be wide for a tensor never to be rounded: its maker, and all that get its values."""
         found, stack = {tensor.node}, [tensor]
-        while stack and len(found) < _MOST_KEEPERS:
+        while stack and len(found) < _MOST_FOLLOWED:
             for reader in self.readers(stack.pop()) - found:
                 found.add(reader)
                 if ops.has(self.graph.at(reader), ops.MOVES):

@@ -20,14 +20,14 @@ from mxinspect.model import NodeId
 from mxinspect.progress import Progress
 from mxinspect.running import Session
 from mxinspect.search import held_out
-from mxinspect.search.bisection import climb
+from mxinspect.search.bisection import first_passing
 from mxinspect.search.holding import Held
 from mxinspect.search.trials import Loaded, Result, Sizes, Trials, ask
 from mxinspect.text import counted, error_text
 
 # The share of the tolerance that the search aims for. Fresh inputs may do worse, the more so if it saw few.
 _AIM, _AIM_ON_FEW, _FEW_INPUTS = 0.7, 0.6, 16
-_GUIDING_BATCHES, _GUIDING_VALUES = 4, 20_000_000  # the ranking needs no more than either
+_RANKING_BATCHES, _RANKING_VALUES = 4, 20_000_000  # the ranking needs no more than either
 _FAR_OFF = 10  # times the goal
 _MOST_TRIALS, _MOST_COSTLY_TRIALS = 6, 3  # on one ranking, once one has passed
 _COSTLY = 1e10  # multiply-adds in a trial
@@ -172,7 +172,9 @@ class Search:
         for _ in range(_MOST_REPAIRS):
             if start.error < math.inf:
                 break
-            start = self._try(self._ask(Trials.breakers, start.held, self._guides(start)) | start.held)
+            start = self._try(
+                self._ask(Trials.nan_sources, start.held, self._worst_inputs(start)) | start.held
+            )
         best = self._widen(start, self.goal)
         if self._meets(best, self.goal):
             return best
@@ -184,41 +186,43 @@ class Search:
         return min(passing, key=lambda tried: (tried.plan.size, tried.plan.wide_operators), default=best)
 
     def _widen(self, start: _Tried, goal: float) -> _Tried:
-        """Take as few remedies from the top of the ranking as will do."""
+        """Take as few widenings from the top of the ranking as will do."""
         if start.error <= goal:
             return start
-        (remedies, rungs), known = self._ask(Trials.rank, start.held, self._guides(start)), {}
+        (widenings, cutoffs), known = self._ask(Trials.rank, start.held, self._worst_inputs(start)), {}
         if start.error > _FAR_OFF * goal:
             # A gross error hides the small ones behind it. Remove nearly all of it, and look again.
-            rung = next(number for number, step in enumerate(rungs) if step.left < _FAR_OFF**-2 * 2)
-            tried = self._try(_up_to(remedies, rung))
+            cutoff = next(number for number, step in enumerate(cutoffs) if step.left < _FAR_OFF**-2 * 2)
+            tried = self._try(_up_to(widenings, cutoff))
             if tried.error <= goal:
-                known[rung] = max(tried.error, 0)
+                known[cutoff] = max(tried.error, 0)
             else:
                 start = tried
-                remedies, rungs = self._ask(Trials.rank, start.held, self._guides(start))
+                widenings, cutoffs = self._ask(Trials.rank, start.held, self._worst_inputs(start))
 
-        def trial(rung: int) -> float:
-            return max(self._try(_up_to(remedies, rung)).error, 0)
+        def trial(cutoff: int) -> float:
+            return max(self._try(_up_to(widenings, cutoff)).error, 0)
 
         is_costly = sum(self.sizes.multiply_adds.values()) * len(self._seen()) > _COSTLY
         most = _MOST_COSTLY_TRIALS if is_costly else _MOST_TRIALS
-        return self._try(_up_to(remedies, climb(rungs, {0: start.error} | known, goal, trial, most)))
+        return self._try(
+            _up_to(widenings, first_passing(cutoffs, {0: start.error} | known, goal, trial, most))
+        )
 
-    def _guides(self, tried: _Tried) -> list[Batch]:
+    def _worst_inputs(self, tried: _Tried) -> list[Batch]:
         """The inputs on which to measure each layer: those with the worst error, as few as will do."""
         self._report("Measuring the error that each layer adds")
         seen = [number for number in self._seen() if number in tried.figures]
         seen.sort(key=lambda number: -plain_error([tried.figures[number]]))
-        share = _GUIDING_VALUES / max(self.sizes.values, 1)  # of a batch
-        guides = [
-            self.files.get("batch", number) for number in seen[: min(math.ceil(share), _GUIDING_BATCHES)]
+        share = _RANKING_VALUES / max(self.sizes.values, 1)  # of a batch
+        samples = [
+            self.files.get("batch", number) for number in seen[: min(math.ceil(share), _RANKING_BATCHES)]
         ]
-        if share < 1 and self.has_rows and (rows := guides[0].row_count):
+        if share < 1 and self.has_rows and (rows := samples[0].row_count):
             worst = tried.figures[seen[0]].worst_row
-            guides = [guides[0].rows([(worst + step) % rows for step in range(math.ceil(share * rows))])]
-        self.rows_run += 3 * sum(guide.row_count or 1 for guide in guides)
-        return guides
+            samples = [samples[0].rows([(worst + step) % rows for step in range(math.ceil(share * rows))])]
+        self.rows_run += 3 * sum(sample.row_count or 1 for sample in samples)
+        return samples
 
     def _outcome(self, best: _Tried, held_out_error: float | None, remarks: list[str]) -> Outcome:
         verdict = self.judge.verdict(
@@ -247,5 +251,5 @@ class Search:
         )
 
 
-def _up_to(remedies: list[Held], last: int) -> Held:
-    return {part: reason for remedy in reversed(remedies[: last + 1]) for part, reason in remedy.items()}
+def _up_to(widenings: list[Held], last: int) -> Held:
+    return {part: reason for widening in reversed(widenings[: last + 1]) for part, reason in widening.items()}

@@ -23,7 +23,7 @@ from mxinspect.model import Array, Model, NodeId, Tensor
 from mxinspect.running import Runtime
 from mxinspect.running.first_fault import require_finite_reference
 from mxinspect.search import error_shares
-from mxinspect.search.bisection import Rung
+from mxinspect.search.bisection import Cutoff
 from mxinspect.search.costs import multiply_adds, widening_costs
 from mxinspect.search.holding import Candidates, Held, plan_holding, with_weights
 from mxinspect.search.kept_weights import with_weights_kept
@@ -159,23 +159,23 @@ class Trials:
             {x.name: Array.of(x.name, feeds[x.name]).astype(x.dtype).values() for x in fed}
         )
 
-    def breakers(self, held: Held, guides: Sequence[Batch]) -> Held:
+    def nan_sources(self, held: Held, samples: Sequence[Batch]) -> Held:
         plan = self._plan(held)
-        return with_weights(error_shares.breakers(self.candidates, plan, self._compare(plan, guides)))
+        return with_weights(error_shares.nan_sources(self.candidates, plan, self._compare(plan, samples)))
 
-    def rank(self, held: Held, guides: Sequence[Batch]) -> tuple[list[Held], list[Rung]]:
-        """The remedies in their order, from what is held already to everything."""
+    def rank(self, held: Held, samples: Sequence[Batch]) -> tuple[list[Held], list[Cutoff]]:
+        """The widenings in their order, from what is held already to everything."""
         plan, dtype = self._plan(held), self.caster.dtype
-        causes = error_shares.causes(self.candidates, plan, self._compare(plan, guides))
+        causes = error_shares.causes(self.candidates, plan, self._compare(plan, samples))
         last_resort = dict.fromkeys(self.costs, f"with it in {dtype}, no trial met the tolerance")
-        remedies = [
-            error_shares.Remedy(held, 1.0),
-            *error_shares.remedies(causes, self.costs, self._wide(held, plan)),
-            error_shares.Remedy(last_resort, 0.0),
+        widenings = [
+            error_shares.Widening(held, 1.0),
+            *error_shares.widenings(causes, self.costs, self._wide(held, plan)),
+            error_shares.Widening(last_resort, 0.0),
         ]
-        spent = itertools.accumulate(sum(self.costs.get(part, 0) for part in step.held) for step in remedies)
-        rungs = [Rung(remedy.left, cost) for remedy, cost in zip(remedies, spent, strict=True)]
-        return [remedy.held for remedy in remedies], rungs
+        spent = itertools.accumulate(sum(self.costs.get(part, 0) for part in step.held) for step in widenings)
+        cutoffs = [Cutoff(widening.left, cost) for widening, cost in zip(widenings, spent, strict=True)]
+        return [widening.held for widening in widenings], cutoffs
 
     def _wide(self, held: Held, plan: Plan) -> Collection[NodeId]:
         return [
@@ -184,9 +184,9 @@ class Trials:
             if part in held or (plan._node_dtypes.get(part[:1]) != plan.dtype and part[:1] not in held)
         ]
 
-    def _compare(self, plan: Plan, guides: Sequence[Batch]) -> Measured:
+    def _compare(self, plan: Plan, samples: Sequence[Batch]) -> Measured:
         self._loaded = None
         measurer = Measurer(self.runtime, self.model, plan._model)
-        for batch in guides:
+        for batch in samples:
             measurer.add(batch)
         return measurer.result()

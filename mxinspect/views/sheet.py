@@ -22,14 +22,14 @@ class Sheet(NamedTuple):
 
     def text(self) -> str:
         kept = [f"  {dtype}: {names}: {reason}" for names, dtype, reason in self.kept]
-        above = [self.headline, *self.lines, *[f"Not {self.target}:"] * bool(kept), *kept, self.caption]
+        above = [self.headline, *self.lines, f"Not {self.target}:" if kept else "", *kept, self.caption]
         table = [text_table(self.columns, self.rows)] if self.rows else []
         notes = [f"note: {printable(note)}" for note in self.notes]
         pictures = [printable(f"{name}: {', '.join(said)}") for name, _, said in self.pictures if said]
         return "\n".join([*map(printable, filter(None, above)), *table, *pictures, *notes])
 
     def html(self, most_rows: int = 200) -> str:
-        more = [f"And {len(self.rows) - most_rows:,} more rows."] * (len(self.rows) > most_rows)
+        more = [f"And {len(self.rows) - most_rows:,} more rows."] if len(self.rows) > most_rows else []
         parts = [
             f"<p><b>{_MARKS[self.tone]}{html_text(self.headline)}</b></p>",
             *(f"<p>{html_text(line)}</p>" for line in (*self.lines, self.caption) if line),
