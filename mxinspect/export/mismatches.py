@@ -73,6 +73,11 @@ class Mismatches:
         is_narrow = not self._own_dtypes.isdisjoint(dtypes.NARROW)
         return ModelProgram(self.reference.program.session, self.files.model) if is_narrow else None
 
+    @cached_property
+    def _as_stored(self) -> ModelProgram:
+        """The same on the export's engine, which rounds each layer and has none of MXNet's lossy kernels."""
+        return ModelProgram(self.files.session, self.files.model)
+
     def excuse(self, ran: Ran, is_extreme: bool) -> str | None:
         """Why a further trial that misses the tolerance says nothing against the export, if it does not."""
         if ran.error <= self.limit or any(
@@ -108,26 +113,25 @@ class Mismatches:
             return None
         limit = max(min(_SLACK * default_tolerance(self.files.model), RUINED), self.limit)
         try:
-            got = self._cast.run(ran.feeds)
+            got = self._as_stored.run(ran.feeds)
             figures = judge.figures(got, ran.expected, Batch(0, {}))
-            figures = past_ties(figures, got, self._cast, self.reference.layers, ran.feeds, limit)
+            figures = past_ties(figures, got, self._as_stored, self.reference.layers, ran.feeds, limit)
         except RunFailed:
             return None
         narrow = Ran(ran.feeds, got, ran.expected, figures)
         if narrow.error <= limit:
             return None
-        name, cause, _ = self.explain(narrow, narrow.error)
-        hidden = (
-            f"{self.files.session.label} computes the narrow layers wider, and so agrees with the original"
-        )
+        name, cause, _ = self.explain(narrow, narrow.error, self._as_stored)
+        hidden = f"{self.files.session.label} computes the narrow layers wider, and so agrees"
         return Fault(name, f"{hidden}, but as they are stored the model {_missed(narrow.error)}. {cause}")
 
-    def explain(self, ran: Ran, error: float) -> Fault:
+    def explain(self, ran: Ran, error: float, cast: ModelProgram | None = None) -> Fault:
         """The first layer that differs, and sentences with the cause and the next step."""
         self.progress.report("Looking for the first layer that differs")
-        blames_cast = ran.error > self.limit and self._cast_error(ran) is not None
+        if cast is None and ran.error > self.limit and self._cast_error(ran) is not None:
+            cast = self._cast
         program: Program = self.files if self.is_foreign else Reexported(self.files)
-        program, fault = self._cast if self._cast and blames_cast else program, None
+        program, fault = cast or program, None
         with suppress(RunFailed):  # the outputs still tell
             fault = self._first_fault(program, self.reference.layers, ran.feeds)
             if fault and fault.is_ranking:  # a tie there is no fault, but may come before one
@@ -136,7 +140,7 @@ class Mismatches:
                 fault = next((x for x in later if x and not x.is_ranking), fault)
         fault = fault or self._output_fault(ran)
         accept = f"a tolerance of {rounded_up(error):g} accepts it" if error < RUINED else ""
-        if blames_cast:
+        if cast:
             cause = "The checkpoint's narrow dtype causes this, not the translation."
             steps = ["cast the original again with a proof, on these inputs, and export that", accept]
         elif self.narrower_dtype:
