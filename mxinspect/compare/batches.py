@@ -50,7 +50,9 @@ class Batch(NamedTuple):
 class Batches:
     """Iterate once, since a generator cannot do more, or else `replay` what was kept."""
 
-    def __init__(self, model: Model, inputs: Any, labels: Any = None) -> None:
+    def __init__(self, model: Model, inputs: Any, labels: Any = None, *, allows_nan: bool = False) -> None:
+        """A NaN is most often a mistake, but a few models take it for a missing value."""
+        self._allows_nan = allows_nan
         source = "your inputs"
         self.files = [os.path.realpath(labels)] if isinstance(labels, str | os.PathLike) else []
         self._labels = None if labels is None else Labels(labels)
@@ -70,7 +72,7 @@ class Batches:
         # A dtype that comes with values is no fact about the graph.
         given = inference.name_inputs(inputs, model) if inputs is not None and is_single else {}
         self._given = _with_inputs(model, given)
-        self._values = _checked(self._given.inputs, source)
+        self._values = self._checked(self._given.inputs, source)
         self.files += [os.path.realpath(file) for x in self._given.pictures().values() for file in x.files]
         self._stream: Iterator[Batch] | None = None
         self._first: dict[str, InputSpec] = {}
@@ -97,7 +99,7 @@ class Batches:
         scaled, self.notes, self.warnings = at_trained_scale(session, probed)
         changed = {name: x for name, x in scaled.inputs.items() if x is not probed.inputs.get(name)}
         self._given = _with_inputs(self._given, changed)
-        self._values = _checked(self._given.inputs, "your inputs")
+        self._values = self._checked(self._given.inputs, "your inputs")
 
     def replay(self, kept: Iterable[Batch]) -> None:
         """The next stream gives these again."""
@@ -171,7 +173,14 @@ class Batches:
             raise WrongCall(f"{where}: it must hold arrays.")
         if any(spec.pictures for spec in specs.values()):
             raise WrongCall(f"{where}: images() is many batches already. Give it the list of paths instead.")
-        return Batch(0, self._values | _checked(specs, where), labels, padding=padding)
+        return Batch(0, self._values | self._checked(specs, where), labels, padding=padding)
+
+    def _checked(self, specs: Mapping[str, InputSpec], where: str) -> dict[str, NDArray[Any]]:
+        values = {name: spec.values for name, spec in specs.items() if spec.values is not None}
+        for name, array in values.items():
+            if not self._allows_nan and (nans := int(np.isnan(array).sum())):
+                raise WrongCall(printable(f"{where}: the input {name} holds {counted(nans, 'NaN')}."))
+        return values
 
     @property
     def are_random(self) -> bool:
@@ -226,14 +235,6 @@ def _with_inputs(model: Model, specs: Mapping[str, InputSpec]) -> Model:
 
 def _is_array(value: Any) -> bool:
     return hasattr(value, "shape") and hasattr(value, "dtype")
-
-
-def _checked(specs: Mapping[str, InputSpec], where: str) -> dict[str, NDArray[Any]]:
-    values = {name: spec.values for name, spec in specs.items() if spec.values is not None}
-    for name, array in values.items():
-        if nans := int(np.isnan(array).sum()):
-            raise WrongCall(printable(f"{where}: the input {name} holds {counted(nans, 'NaN')}."))
-    return values
 
 
 def _random_batch_count(model: Model) -> int:

@@ -224,7 +224,8 @@ class Proof:
                 self.doubts.append(
                     f"The outputs {reason}, and no inner layer can be compared. Give real inputs."
                 )
-        if feeds and not saturated and len(constant_outputs(self.figures, self.limit * _BARELY)) == count:
+        ignores_inputs = len(constant_outputs(self.figures, self.limit * _BARELY)) == count
+        if feeds and result.could_fail and not saturated and ignores_inputs:
             self.doubts.append(
                 "The original gives the same outputs whatever these inputs are. Give real ones."
             )

@@ -48,7 +48,7 @@ class Prover:
                 self.criteria = Criteria(cast_proof.tolerance, cast_proof.measure)
             has_inputs = inputs is not None or any(x.values is not None for x in model.inputs.values())
             inputs = inputs if has_inputs else cast_proof.inputs
-        self.batches = Batches(model, inputs, request.labels)
+        self.batches = Batches(model, inputs, request.labels, allows_nan=True)
         self._prepared = prepare(self.batches.example, progress, None if result.is_verification else to)
         self.portable = self._prepared.portable
         result.sources = (*model.sources, *self.batches.files)

@@ -31,7 +31,7 @@ _LAST_EXACT = {"float16": 2048, "bfloat16": 256, "float32": 1 << 24, "float64": 
 class _Use(NamedTuple):
     """What the graph takes an input's values for."""
 
-    kind: str  # "values", "ids", "length", "mask", "image size", "regions" or "index"
+    kind: str  # "values", "ids", "length", "mask", "image size", "regions", "transcript" or "index"
     limit: int | None = None  # how many ids there are, or the full length
 
 
@@ -69,6 +69,10 @@ def make_feeds(
             )
         if spec.values is not None:
             feeds[item.name] = _converted(item, spec.values, use, notes)
+        elif use.kind == "transcript":  # on one that is all padding, MXNet's CTC loss reads stray memory
+            feeds[item.name] = np.zeros(shape, dtypes.to_numpy(item.dtype))
+            feeds[item.name][..., :1] = 1
+            made_up[item.name] = shape
         elif item.role != "data":
             feeds[item.name] = np.zeros(shape, dtypes.to_numpy(item.dtype))
             zeros.append(item.name)

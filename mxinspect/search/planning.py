@@ -53,7 +53,7 @@ def proved_cast(plain: Plan, request: Request) -> Plan:
     try:
         model = settle(plain.source).model
         runnable(model)  # it says what is missing sooner than an engine starts
-        with _proving(model, request, default_tolerance(plain._model)) as prover:
+        with _proving(model, request, default_tolerance(plain._model), allows_nan=True) as prover:
             return _first_that_passes(plain, model, prover)
     except (MissingDependency, NeedsGraph, ReferenceNotFinite, RunFailed) as error:
         plain.doubt = f"The cast is unproved, since it could not be run. {error}"
@@ -93,9 +93,10 @@ def _caster(model: Model, request: Request) -> Caster:
 
 
 @contextmanager
-def _proving(model: Model, request: Request, tolerance: float) -> Iterator[_Prover]:
+def _proving(model: Model, request: Request, tolerance: float, allows_nan: bool = False) -> Iterator[_Prover]:
     started, graph = time.perf_counter(), model.require_graph("A proof")
-    batches, judge = Batches(model, request.inputs, request.labels), Judge(graph, request.measure)
+    batches = Batches(model, request.inputs, request.labels, allows_nan=allows_nan)
+    judge = Judge(graph, request.measure)
     with running.session(request.engine, request.device, graph=graph, progress=request.progress) as session:
         batches.scale(session)
         prover = _Prover(session, request, batches, judge, tolerance, started)

@@ -136,3 +136,20 @@ def test_a_second_search_starts_afresh_but_for_the_pins():
     again = strict.cast("float16", tolerance=0.05, **options)
     assert mxinspect.diff(first, strict) and not mxinspect.diff(first, again)
     assert again.uncast is original
+
+
+def test_a_ctc_loss_gets_a_label_that_it_can_be_computed_on():
+    net = GraphBuilder()
+    letters = net.add("broadcast_mul", "letters", net.variable("data"), net.variable("a_weight"))
+    graph = net.finish([letters, net.add("CTCLoss", "loss", letters, net.variable("label"))])
+    original = Checkpoint(Model(graph, (Array.of("a_weight", np.ones((1, 1, 6), "float32")),)))
+    assert 0 < original.forward().outputs[1].item() < 100 and original.plan("float16").proved
+
+
+def test_a_model_that_takes_nan_for_a_missing_value_is_proved(tmp_path):
+    net = GraphBuilder()
+    data = net.variable("data")
+    is_there = net.add("broadcast_equal", "is_there", data, data)
+    graph = net.finish([net.add("where", "filled", is_there, data, net.add("ones_like", "ones", data))])
+    original = Checkpoint(Model(graph, ())).with_inputs(np.float32([[2, np.nan, 3]]))
+    assert original.plan("float16").proved and original.export(tmp_path / "net.onnx").proved

@@ -61,7 +61,7 @@ class Condition(NamedTuple):
 class Use(NamedTuple):
     """What an input's values mean to an operator."""
 
-    kind: Literal["ids", "length", "image size", "regions"]
+    kind: Literal["ids", "length", "image size", "regions", "transcript"]
     limit: Size | None = None  # how many ids there are, or the full length
 
 

@@ -220,6 +220,7 @@ def ctc_loss(call: Call) -> Outputs:
     steps, batch, _ = call.sizes(rank=3)
     call.means(0, STEPS + BATCH + FEATURES)
     call.want(1, (batch, None))
+    call.uses[1] = Use("transcript")
     if call.count > 1 and len(label := call.shapes[1] or ()) == 2:
         call.require(steps, "at least", label[1], "has fewer steps in {0} than labels in {1}")
     for position in range(2, call.count):
