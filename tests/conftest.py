@@ -70,6 +70,20 @@ MARKED_BY_PLACE = {
         "views/test_scene.py",
     ],
 }
+# So that `make quick` still tries each of those layers. Patterns of the tests' ids, where `?` is a bracket.
+QUICK_SAMPLE = [
+    *(
+        f"backends/*/test_operators.py::*?{op}?"
+        for op in ("Convolution", "Pooling", "Reshape", "RNN", "topk")
+    ),
+    "compare/test_measure.py::*",
+    "compare/test_compare.py::test_a_mask*",
+    "export/test_proof.py::test_it_is_proved_against_mxnet*",
+    "export/test_verify.py::test_the_command_exits_0*",
+    "running/test_forward.py::test_the_outputs_are_those_of_stock_mxnet*",
+    "running/test_forward.py::test_a_narrow_dtype_is_emulated*",
+    "search/test_default_cast.py::test_one_call*",
+]
 
 
 def pytest_itemcollected(item):
@@ -78,6 +92,8 @@ def pytest_itemcollected(item):
     for mark, patterns in MARKED_BY_PLACE.items():
         if any(fnmatch(place, pattern) for pattern in patterns):
             marks.add(mark)
+    if any(fnmatch(f"{place}::{item.name}", pattern) for pattern in QUICK_SAMPLE):
+        marks.discard("slow")
     # A test that runs on each engine in turn needs only that one.
     if engine := getattr(item, "callspec", None) and item.callspec.params.get("engine"):
         marks = marks - {"mxnet", "torch"} | {engine} & {"mxnet", "torch"}
