@@ -73,7 +73,9 @@ def _json(file: File) -> Any:
 
 def _class_names(file: File) -> tuple[str, ...]:
     lines = _text(file).replace("\r", "\n").split("\n")  # `splitlines` would also split within a name
-    return tuple(filter(None, map(str.strip, lines)))
+    if names := tuple(filter(None, (" ".join(line.split()) for line in lines))):
+        return names
+    raise UnreadableFile(file.name, "it is empty")
 
 
 def _shapes(file: File) -> dict[str, StatedShape]:
@@ -86,13 +88,15 @@ def _shapes(file: File) -> dict[str, StatedShape]:
         name, sizes = (entry.get(f"data_{key}", entry.get(key)) for key in ("name", "shape"))
         if not (isinstance(name, str) and isinstance(sizes, list) and sizes and all(map(_is_size, sizes))):
             raise UnreadableFile(file.name, f"input {number} needs a name, and a list of whole numbers")
-        shape = tuple(int(size) if size and size > 0 else None for size in sizes)
+        shape = tuple(int(size) if size and int(size) > 0 else None for size in sizes)
         if len(shape) > limits.DIMENSIONS or math.prod(filter(None, shape)) > limits.STATED_VALUES:
             raise limits.too_large(file.name, f"an input of {shape_text(shape[:8])}", limits.STATED_VALUES)
-        shapes[name] = StatedShape(shape, os.path.basename(file.name))
+        shapes[name.strip()] = StatedShape(shape, os.path.basename(file.name))
     return shapes
 
 
 def _is_size(size: object) -> bool:
     """Model Server writes 0 for a free size, and other tools -1 or null."""
+    if isinstance(size, str):
+        return size.isdecimal() and len(size) < 20
     return size is None or (isinstance(size, int | float) and size >= -1 and size % 1 == 0)

@@ -24,7 +24,7 @@ def run_on_a_picture(folder):
 @pytest.mark.parametrize(
     "content",
     [
-        "\n".join(NAMES).encode(),
+        "\n".join(NAMES).replace(" ", "\xa0").encode(),
         (" \r\n".join(NAMES) + "\r\n\r\n").encode("utf-8-sig"),
         "\r".join(NAMES).encode("utf-16"),
     ],

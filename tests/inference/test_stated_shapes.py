@@ -51,7 +51,7 @@ def test_a_stated_shape_beats_a_guess(tmp_path, encoding):
     assert str(tmp_path / "model-shapes.json") in model.sources
 
 
-@pytest.mark.parametrize("free", [0, -1, None])
+@pytest.mark.parametrize("free", [0, -1, None, "0"])
 def test_a_free_size_is_guessed_and_called_that(tmp_path, free):
     files = {"signature.json": server(data=[free, 3, 37, free]), "model-shapes.json": sagemaker(data=GUESS)}
     model = opened(tmp_path, files)
@@ -88,7 +88,7 @@ def test_a_shape_that_does_not_fit_gives_way_to_a_guess(tmp_path, shapes, says):
     "content",
     [
         *("", "[{", "3", "{}", "[3]", "[" * 5000, '[{"name": "data"}]', b"\xe9[]"),
-        *(sagemaker(data=x) for x in ("1x3", [1, "3"], [1.5], [-2], [1e999], [1, 3, 10**6, 10**6])),
+        *(sagemaker(data=x) for x in ("1x3", [1, "N/A"], [1.5], [-2], [1e999], [1, 3, 10**6, 10**6])),
     ],
     ids=range(14),
 )
