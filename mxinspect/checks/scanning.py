@@ -7,6 +7,7 @@ most of its exponent, is looked at first, and an array is read as numbers only i
 from __future__ import annotations
 
 import math
+import struct
 from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -68,6 +69,17 @@ def variances(facts: Facts) -> dict[NodeId, Array]:
 def any_negative(array: Array) -> bool:
     # ASCII is the bytes whose top bit, here the sign, is clear.
     return not all(tops.isascii() for tops in top_bytes(array)) and any_between(array, -math.inf, 0)
+
+
+def any_above_float16(array: Array) -> bool:
+    """Whether some finite value is too large for float16."""
+    largest = dtypes.LARGEST["float16"]
+    if array.dtype in dtypes.FLOATS:
+        # bfloat16 is float32's upper half, and a float16 array has nothing to find.
+        suspects = range(struct.pack(">d" if array.dtype == "float64" else ">f", largest)[0], 0x80)
+        if not any(top in tops for tops in top_bytes(array) for top in suspects):
+            return False
+    return any_between(array, largest, math.inf)
 
 
 def any_between(array: Array, low: float, high: float) -> bool:

@@ -14,7 +14,7 @@ from mxinspect.checkpoint import Checkpoint
 from mxinspect.checks import Diagnosis
 from mxinspect.cli.input_flags import described_inputs
 from mxinspect.cli.terminal import DONE, FAILED, UNUSABLE, complain, print_json, progress_line, say
-from mxinspect.errors import CannotSave, MxinspectError
+from mxinspect.errors import CannotSave, MissingDependency, MxinspectError
 from mxinspect.progress import Progress
 from mxinspect.text import counted, printable
 from mxinspect.views import diagnoses
@@ -60,6 +60,8 @@ def check_each(tree: fleet.Tree, options: Namespace) -> int:
         for member, part in tree.each(progress):
             try:
                 record = _record(member.path, tree.open(member).check(quick=options.quick, progress=part))
+            except MissingDependency:  # no fault of this checkpoint
+                raise
             except MxinspectError as error:
                 record = _record(member.path, error)
             state = "incomplete" if record["status"] == "incomplete" else record["state"]

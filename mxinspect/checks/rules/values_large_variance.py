@@ -1,11 +1,10 @@
-import math
 from collections.abc import Iterator
 
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Rule
-from mxinspect.checks.scanning import any_between, variances
+from mxinspect.checks.scanning import any_above_float16, variances
 from mxinspect.checks.wording import named
-from mxinspect.model import Tensor, dtypes
+from mxinspect.model import Tensor
 
 RULE = Rule(
     code="values-large-variance",
@@ -24,7 +23,7 @@ def find(facts: Facts) -> Iterator[Finding]:
     names = [
         array.name
         for node, array in variances(facts).items()
-        if types.get(Tensor(node)) == "float16" and any_between(array, dtypes.LARGEST["float16"], math.inf)
+        if types.get(Tensor(node)) == "float16" and any_above_float16(array)
     ]
     if names:
         headline = f"{named(names, 'holds', 'hold')} variances above 65504, beside float16 data."
