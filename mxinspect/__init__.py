@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from mxinspect import dependencies as _dependencies
+
 # For type checkers. At run time, names are fetched by `__getattr__` and listed by `__dir__`.
 if TYPE_CHECKING:
     from mxinspect.casting import Plan as Plan
@@ -36,6 +38,8 @@ if TYPE_CHECKING:
     from mxinspect.widgets import Inspector as Inspector
 
 __version__ = "0.1.0"
+
+_dependencies.explain_missing_packages()
 
 # Names are fetched on first use, so that importing the package loads no NumPy, widgets or framework.
 _NAMES = {

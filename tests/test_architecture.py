@@ -14,6 +14,7 @@ from tests.support.checkpoints import tiny_model, write
 PACKAGE = Path(mxinspect.__file__).parent
 LAYERS = [
     "errors",
+    "dependencies",
     "progress",
     "text",
     "temporary",

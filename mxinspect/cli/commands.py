@@ -7,7 +7,7 @@ from argparse import Namespace
 from contextlib import redirect_stdout, suppress
 
 import mxinspect
-from mxinspect import formats
+from mxinspect import dependencies, formats
 from mxinspect.checkpoint import Checkpoint, load
 from mxinspect.cli.checking import check, describe_finding
 from mxinspect.cli.opening import one_or_tree, opened, opened_to_run, samples_for, without_samples
@@ -251,6 +251,7 @@ def lab(options: Namespace) -> int:
         raise WrongCall("--params needs the PATH of the graph too.")
     if options.path and (options.params or not formats.is_tree(options.path, Progress())):
         load(options.path, options.params)  # a wrong path is better said here than in the browser
+    dependencies.require("jupyterlab")
     notebook = _notebook_for(options.path, options.params)
     say(f"Opening {notebook}. Run its cell with Shift+Enter.")
     sys.stdout.flush()

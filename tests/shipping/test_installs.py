@@ -18,8 +18,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from packaging.requirements import Requirement
+from PIL import Image
 
 import mxinspect
+from mxinspect.dependencies import PACKAGES
+from tests.support.checkpoints import tiny_model, write
 
 NOT_SOURCE = shutil.ignore_patterns(
     ".venv*", ".git", ".*_cache", "__pycache__", "build", "dist", "node_modules"
@@ -45,12 +48,12 @@ def needed(requirements, extras, found):
 
 
 class Install:
-    def __init__(self, folder, source, wheel, *extras, without_dependencies=()):
+    def __init__(self, folder, source, wheel, *extras, without_dependencies=(), no_deps=False):
         self.folder = folder
         venv.create(folder / "env", symlinks=True)
         packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder / "env"}))
         info = next(path for path in zipfile.Path(wheel).iterdir() if path.name.endswith(".dist-info"))
-        declared = needed(metadata.PathDistribution(info).requires, extras, {}).values()
+        declared = () if no_deps else needed(metadata.PathDistribution(info).requires, extras, {}).values()
         for distribution in (*declared, *map(metadata.distribution, without_dependencies)):
             for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
                 if not (packages / name).is_symlink():
@@ -169,3 +172,62 @@ def test_without_a_framework_the_rest_works_and_says_what_to_install(tmp_path, w
     ).splitlines()
     assert "[torch]" in forward and "[torch]" in to_torch
     assert all("--no-deps mxnet==1.9.1" in said or "no working build" in said for said in (block, patch))
+
+
+def names_only(said, package):
+    """Whether this is the one line that says what to install."""
+    (line,) = said.splitlines()
+    return f"needs {package}, which is not installed. Run pip install {package}," in line
+
+
+def test_check_for_a_pipeline_with_no_other_package(tmp_path, repository, wheel):
+    assert "`pip install --no-deps .`" in (repository / "docs/install.md").read_text(encoding="utf-8")
+    install = Install(tmp_path, repository, wheel, no_deps=True)
+    assert sum(path.lstat().st_size for path in (tmp_path / "env/lib").rglob("*")) < 10 << 20
+    for dtype in "float32", "float16":
+        install.mxinspect("check", write(tiny_model(dtype), tmp_path, dtype))
+    broken = install.evaluate("mxinspect.example('mixed-dtypes')")
+    assert "dtype-array" in install.mxinspect("check", "--quick", broken, status=1)
+    for words in ["check", broken], ["check", broken, "float32"], ["run", "float32"]:
+        assert names_only(install.mxinspect(*words, status=2), "numpy")
+    assert names_only(install.mxinspect("lab", status=2), "jupyterlab") and not list(tmp_path.glob("*.ipynb"))
+
+
+WITH_NUMPY_ALONE = """
+import importlib.util
+import mxinspect
+
+ckpt, pictures = mxinspect.load("half"), mxinspect.images("a.png")
+for job in (ckpt.nodes, ckpt.to_graphviz, lambda: list(pictures), lambda: mxinspect.Inspector):
+    try:
+        job()
+    except mxinspect.MissingDependency as error:
+        print(error)
+
+assert importlib.util.find_spec("pandas") is None
+try:
+    import pandas
+except ModuleNotFoundError as error:
+    print(error)
+"""
+
+
+def test_with_numpy_alone_repairs_work_and_a_missing_package_is_named(tmp_path, repository, wheel):
+    manual = (repository / "docs/install.md").read_text(encoding="utf-8")
+    assert "`pip install --no-deps . numpy ml_dtypes`" in manual
+    install = Install(tmp_path, wheel, wheel, without_dependencies=["numpy", "ml_dtypes"], no_deps=True)
+    install.repair_and_cast()
+    install.mxinspect("export", "half", "-o", "half.safetensors")
+    assert names_only(install.mxinspect("export", "half", "-o", "half.onnx", status=2), "onnx")
+    Image.new("L", (8, 8)).save(tmp_path / "a.png")
+    *lines, own_import = run(install.python, "-c", WITH_NUMPY_ALONE, cwd=tmp_path).splitlines()
+    for line, package in zip(lines, ["pandas", "graphviz", "pillow", "anywidget"], strict=True):
+        assert names_only(line, package)
+    assert own_import == "No module named 'pandas'"
+
+
+def test_every_dependency_that_is_imported_can_be_named(wheel):
+    (info,) = (path for path in zipfile.Path(wheel).iterdir() if path.name.endswith(".dist-info"))
+    declared = {Requirement(x).name for x in metadata.PathDistribution(info).requires if "extra ==" not in x}
+    # Without the first the graph gets a plainer layout, and only MXNet imports the second.
+    assert declared - set(PACKAGES.values()) == {"pygraphviz", "requests"}
