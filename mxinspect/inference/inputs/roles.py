@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Mapping
 
 from mxinspect import ops
+from mxinspect.inference.inputs.losses import read_only_by_losses
 from mxinspect.model import Graph, Model, Node, NodeId
 from mxinspect.ops import Signature
 
@@ -54,6 +55,18 @@ def variable_roles(model: Model, graph: Graph, signatures: Mapping[NodeId, Signa
                 roles[index] = "label"
             elif is_named_as_data:
                 roles[index] = "data"
+    # A data loader feeds the weights of a loss, such as `bbox_weight`, with the labels.
+    unsaved = {
+        index
+        for index, role in roles.items()
+        if role == "parameter"
+        and uses[index] <= _FED_USES
+        and graph.nodes[index].name not in saved
+        and not any(key in graph.nodes[index].attrs for key in _PARAMETER_ATTRIBUTES)
+    }
+    if unsaved:
+        labels = [index for index, role in roles.items() if role == "label"]
+        roles |= dict.fromkeys(unsaved & read_only_by_losses(graph, labels), "label")
     return roles
 
 

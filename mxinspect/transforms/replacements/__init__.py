@@ -1,0 +1,1 @@
+"""Stock operators in place of a Custom or a fork's operator."""
