@@ -107,12 +107,19 @@ class AnyOrder(RuleBasedStateMachine, Clicks):
     def type_in_a_field(self, name, which):
         self.type(**{name: TYPED[name][which]})
 
-    @rule(action=st.sampled_from(["diff", "diff", "export", "export", "forward"]))
-    def get_a_result(self, action):
-        if self.setting("export_format") != "safetensors":
-            self.type(export_format="safetensors")
-        self.act(action)
+    @rule(action=st.sampled_from(["diff", "export", "export", "forward"]), then=st.integers(0, 4))
+    def get_a_result(self, action, then):
+        """What may outdate it follows at once, since chance alone seldom puts the two side by side."""
+        self.type(export_format="safetensors", inputs="batch.npz")
+        if self.act(action).get("replace") and then:
+            self.replace()
         self.record(action)
+        (field,) = READS[action]
+        if then < 2:
+            self.type(**{field: next(value for value in TYPED[field] if value != self.setting(field))})
+        elif then < 4:
+            self.rewrite_the_inputs()
+            self.delete_files("*.safetensors")
 
     @rule(pattern=st.sampled_from(["[xy]-*.params", "*.safetensors"]))
     def delete_files(self, pattern):

@@ -1,7 +1,7 @@
 // Controls and summaries that several tabs share. A setting changed in one tab is changed in all.
 
 import { fill, h } from "../../views/static/dom.js";
-import { FLOAT_DTYPES, dtypeChip, labelled, menu, numberText, textButton } from "../../views/static/elements.js";
+import { FLOAT_DTYPES, dtypeChip, labelled, menu, numberText, prose, textButton } from "../../views/static/elements.js";
 import { settingBox, settingField } from "./settings.js";
 import { toneMark } from "./verdict.js";
 
@@ -43,7 +43,7 @@ export function resultHead(app, { tone, headline, lines, notes, kept, target, no
     "div.grow",
     {},
     h("p", {}, h("b", {}, headline)),
-    lines.length > 0 && h("p", {}, lines.join(" ")),
+    lines.map((line) => h("p.result-line", {}, prose(line))),
     node && h("p", {}, textButton("Show it in the graph", () => app.select({ kind: "node", node }))),
     notes.length > 0 && h("p.muted", {}, notes.join(" ")),
     kept.length > 0 && [h("h4", {}, `Not ${target}`), h("ul.kept", {}, kept.map(keptItem))],
