@@ -51,7 +51,7 @@ def test_a_search_records_all_that_it_rests_on(proven):
 
 
 def test_a_plain_plan_claims_no_run():
-    record = strict(mxinspect.load(NET).plan("float16", pin={"logits_fwd": "float32"}))
+    record = strict(mxinspect.load(NET).plan("float16", pin={"logits_fwd": "float32"}, prove=False))
     assert (record["tolerance"], record["error"], record["engine"], record["layers"]) == (
         None,
         None,
@@ -99,8 +99,9 @@ def test_the_report_of_a_cast_holds_its_proof(proven, page, tmp_path):
 
 def test_a_proof_does_not_outlast_a_further_cast(proven, tmp_path):
     net, plan = proven
-    with pytest.warns(mxinspect.MxinspectWarning):
-        html = Path(net.cast(plan).cast("float16").report(tmp_path / "report.html")).read_text()
+    mixed = net.cast(plan)
+    again = mixed.cast(mixed.plan("float16", prove=False))
+    html = Path(again.report(tmp_path / "report.html")).read_text()
     evidence = html[html.index("<h2>Evidence") :]
     assert "Activations are unchecked" in evidence and "within the tolerance" not in evidence
     with pytest.raises(mxinspect.WrongCall, match="evidence takes"):

@@ -107,17 +107,19 @@ class AnyOrder(RuleBasedStateMachine, Clicks):
     def type_in_a_field(self, name, which):
         self.type(**{name: TYPED[name][which]})
 
-    @rule(action=st.sampled_from(["diff", "export", "export", "forward"]), then=st.integers(0, 4))
-    def get_a_result(self, action, then):
-        """What may outdate it follows at once, since chance alone seldom puts the two side by side."""
+    @rule(action=st.sampled_from(["export", "export", "diff", "forward"]), keeps_files=st.booleans())
+    def get_a_result(self, action, keeps_files):
+        """What outdates it follows at once, since chance alone seldom puts the two side by side."""
         self.type(export_format="safetensors", inputs="batch.npz")
-        if self.act(action).get("replace") and then:
-            self.replace()
+        self.act(action)
         self.record(action)
         (field,) = READS[action]
-        if then < 2:
-            self.type(**{field: next(value for value in TYPED[field] if value != self.setting(field))})
-        elif then < 4:
+        typed = self.setting(field)
+        self.type(**{field: next(value for value in TYPED[field] if value != typed)})
+        self.each_result_is_of_this_checkpoint_and_these_fields_and_files()
+        self.a_question_is_about_the_name_in_its_field()
+        self.type(**{field: typed})
+        if not keeps_files:
             self.rewrite_the_inputs()
             self.delete_files("*.safetensors")
 
@@ -185,7 +187,7 @@ class AnyOrder(RuleBasedStateMachine, Clicks):
 
 
 TestAnyOrder = AnyOrder.TestCase
-TestAnyOrder.settings = settings(max_examples=20, stateful_step_count=30)
+TestAnyOrder.settings = settings(max_examples=25, stateful_step_count=30)
 
 
 def test_the_pins_of_a_checkpoint_that_a_notebook_cast_are_taken_over():
