@@ -78,3 +78,13 @@ def test_a_cast_that_nothing_can_run_is_amber_and_is_no_safe_cast(clicks, tmp_pa
     assert clicks.search("")["tone"] == "error" and not clicks.screen["opened"]["cast"]
     clicks.cast(prove=True)
     assert clicks.screen["plan"]["tone"] == "warning" and clicks.screen["opened"]["cast"]
+
+
+def test_class_subfolders_are_offered_and_give_the_labels(clicks, tmp_path):
+    _, labels = write_digits(tmp_path / "digits")
+    for file, label in zip(sorted((tmp_path / "digits").iterdir()), labels, strict=True):
+        os.renames(file, tmp_path / "classes" / str(int(label)) / file.name)
+    clicks.act("open_example", name="digits")
+    clicks.act("use_values", files=[clicks.ask("folder", path="classes")["pictures"]])
+    clicks.cast(prove=True)
+    assert "12 labelled inputs" in " ".join(clicks.screen["plan"]["lines"])
