@@ -35,6 +35,8 @@ Labels = Path | ArrayLike | NDArray | Iterable[ArrayLike | NDArray]
 Measure = Callable[[list[Any], list[Any]], float]
 # By a node's name, a glob or its position. No union of those would admit a dict[str, str].
 Pins = Mapping[Any, str]
+# A Python file, or the functions that replace operators, by name.
+Operators = Path | Mapping[str, Callable[..., Any]]
 
 
 class PlanOptions(TypedDict, total=False):

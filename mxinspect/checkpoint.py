@@ -14,14 +14,24 @@ from mxinspect.display import Recorded
 from mxinspect.errors import CannotRepair, MxinspectWarning, WrongCall
 from mxinspect.model import InputSpec, Model, dtypes
 from mxinspect.progress import Progress, checked_progress
-from mxinspect.text import counted, listed, printable
+from mxinspect.text import counted, listed, printable, sentences
 
 if TYPE_CHECKING:
     import graphviz
     import pandas as pd
     from numpy.typing import DTypeLike, NDArray
 
-    from mxinspect.argument_types import Batches, Block, Inputs, Labels, Measure, Path, Pins, PlanOptions
+    from mxinspect.argument_types import (
+        Batches,
+        Block,
+        Inputs,
+        Labels,
+        Measure,
+        Operators,
+        Path,
+        Pins,
+        PlanOptions,
+    )
     from mxinspect.backends.torch.module import GraphModule
     from mxinspect.casting import Plan
     from mxinspect.compare import Comparison
@@ -38,26 +48,27 @@ def load(
     inputs: Inputs | None = None,
     *,
     epoch: int | None = None,
+    operators: Operators | None = None,
 ) -> Checkpoint:
     """Open a checkpoint: either file, a prefix, a folder, an archive, or a live Gluon block.
 
     `params` names the arrays when their file name does not pair with the graph's, or those that a block is
     to have. `epoch` is the newest by default. `inputs` is an .npz file or a dict by name of arrays, shapes,
-    dtypes or "1x3x224x224:float16".
+    dtypes or "1x3x224x224:float16". `operators` is as for `Checkpoint.with_operators`.
     """
     params = None if params is None else formats.path_of(params, "params") or None
     if isinstance(source, str | os.PathLike):
         if epoch is not None and not hasattr(epoch, "__index__"):
             raise WrongCall(f"epoch must be a whole number, not {epoch!r}.")
         model = formats.open_model(os.fspath(source), params, epoch)
-        return Checkpoint(model).with_inputs(inputs)
+        return Checkpoint(model).with_inputs(inputs).with_operators(operators)
     if not hasattr(source, "collect_params"):
         raise WrongCall(f"load takes a path or a Gluon block, not {type(source).__name__}.")
     if epoch is not None:
         raise WrongCall("A Gluon block has no epochs. Name the file of that epoch with params=.")
     from mxinspect.gluon import model_of_block
 
-    return Checkpoint(model_of_block(source, _input_specs(inputs, None), params))
+    return Checkpoint(model_of_block(source, _input_specs(inputs, None), params)).with_operators(operators)
 
 
 def diff(a: Checkpoint | Path, b: Checkpoint | Path, *, progress: Progress | None = None) -> Diff:
@@ -102,6 +113,19 @@ class Checkpoint:
         read = [formats.path_of(inputs, "inputs")] if _is_file(inputs) else []
         read += [file for spec in specs.values() if spec.pictures for file in spec.pictures.files]
         return self._given(specs, list(map(os.path.realpath, read)))
+
+    def with_operators(self, operators: Operators | None, *, progress: Progress | None = None) -> Checkpoint:
+        """The same checkpoint with the user's replacements inlined, and their real Custom operators at hand.
+
+        `operators` is a Python file, which is run in a worker, or a dict of functions by operator name.
+        """
+        if operators is None:
+            return self
+        if self._uncast:
+            raise WrongCall("Operators come before a cast: give them to `uncast`, and cast that.")
+        from mxinspect.running.operator_file import with_operators
+
+        return Checkpoint(with_operators(self._model, operators, checked_progress(progress)))
 
     def _given(self, specs: Mapping[str, InputSpec], read: Collection[str]) -> Checkpoint:
         model = self._model
@@ -182,7 +206,10 @@ class Checkpoint:
                 checks.repair(uncast._model, unsafe=unsafe, codes=repaired, progress=progress).model
             )
         fixed = Checkpoint(repair.model, uncast, None if repaired else self._plan)
-        fixed._checked[False] = checks.Diagnosis(repair.model, repair.remaining)
+        if repair.model.supplied:
+            fixed._model = _held(repair.model, fixed.uncast._model, progress)
+        else:
+            fixed._checked[False] = checks.Diagnosis(repair.model, repair.remaining)
         return fixed
 
     def plan(
@@ -223,6 +250,9 @@ class Checkpoint:
             dtypes.name_of(dtype), pins, keep_io, inputs, labels, measure, device, engine, progress
         )
         plan = planned(start._model, request, prove, tolerance)
+        if prove and start._model.supplied:
+            plan._model = _held(plan._model, start.uncast._model, progress)
+            plan.doubt = sentences(plan.doubt, plan._model.supplied and plan._model.supplied.doubt)
         plan.starts_afresh = start is self._uncast
         return plan
 
@@ -448,6 +478,12 @@ class Checkpoint:
         from mxinspect.views.summary import summary_html
 
         return summary_html(self.check())
+
+
+def _held(model: Model, uncast: Model, progress: Progress | None) -> Model:
+    from mxinspect.compare.replacements import with_replacements_held
+
+    return with_replacements_held(model, uncast, checked_progress(progress) or Progress())
 
 
 def _warn(cautions: Collection[str]) -> None:

@@ -133,6 +133,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         diff.add_argument(side, metavar=side.upper(), help=PATH)
         diff.add_argument(f"--params-{side}", metavar="FILE", help=f"the arrays of {side.upper()}")
         diff.add_argument(f"--epoch-{side}", type=int, metavar="N", help=f"the epoch of {side.upper()}")
+    diff.add_argument("--operators", metavar="FILE.py", help="your replacements, to inline in both")
 
     options, unknown = parser.parse_known_args(words)
     if unknown and options.command != "lab":
@@ -164,6 +165,9 @@ def _params(parser: argparse.ArgumentParser) -> None:
 def _opening(parser: argparse.ArgumentParser) -> None:
     _params(parser)
     parser.add_argument("--epoch", type=int, metavar="N", help="the newest by default")
+    parser.add_argument(
+        "--operators", metavar="FILE.py", help="your code for Custom or unknown operators, which is run"
+    )
     parser.add_argument(
         "--inputs",
         metavar="PATH",

@@ -34,7 +34,7 @@ def fix(options: Namespace) -> int:
     for code, description in diagnosis.model.applied:
         say(f"{'would fix' if diagnosis.errors else 'fixed'} [{code}] {description}")
     for finding in diagnosis.findings:
-        if finding.severity == "error" or finding.fix:
+        if finding.severity == "error" or finding.fix or finding.code == "op-supplied":
             describe_finding(finding)
     if diagnosis.errors:
         guesses = not options.unsafe and any(each.fix and not each.fix.safe for each in diagnosis.findings)
@@ -45,7 +45,8 @@ def fix(options: Namespace) -> int:
     if not diagnosis.model.applied:
         say("There was nothing to fix.")
     _save(checkpoint, options)
-    return _status(options, checkpoint)
+    is_unproved = any(x.code == "op-supplied" and x.severity == "warning" for x in diagnosis.findings)
+    return _status(options, checkpoint, is_unproved)
 
 
 def cast(options: Namespace) -> int:
@@ -96,6 +97,9 @@ def cast(options: Namespace) -> int:
 def cut(options: Namespace) -> int:
     part = opened(options.path, options).cut(options.outputs, options.start)
     _say_applied(part)
+    for finding in part.check(quick=True).findings:
+        if finding.code == "op-supplied":
+            describe_finding(finding)
     if not _would_load(part):
         return FAILED
     _save(part, options)
@@ -202,7 +206,7 @@ def run(options: Namespace) -> int:
     checkpoint, pictures = opened_to_run(options)
     checkpoint, original = checkpoint.with_inputs(pictures), None
     if options.against is not None:
-        original = load(options.against)
+        original = load(options.against, operators=options.operators)
     if options.save:
         _require_writable(options.save, options.overwrite, *filter(None, [checkpoint, original]))
     with progress_line() as progress:
@@ -236,8 +240,8 @@ def _on_tree(options: Namespace) -> int:
 
 
 def diff(options: Namespace) -> int:
-    a = load(options.a, options.params_a, epoch=options.epoch_a)
-    b = load(options.b, options.params_b, epoch=options.epoch_b)
+    a = load(options.a, options.params_a, epoch=options.epoch_a, operators=options.operators)
+    b = load(options.b, options.params_b, epoch=options.epoch_b, operators=options.operators)
     with progress_line() as progress:
         differences = mxinspect.diff(a, b, progress=progress)
     print(differences)

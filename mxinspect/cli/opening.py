@@ -16,7 +16,7 @@ _SCALING = ("scale", "mean", "std", "white", "channels")
 
 def opened(path: str, options: Namespace, params: str | None = None) -> Checkpoint:
     checkpoint = load(path, options.params or params, options.inputs, epoch=options.epoch)
-    return checkpoint.with_inputs(described_inputs(options))
+    return checkpoint.with_inputs(described_inputs(options)).with_operators(options.operators)
 
 
 def one_or_tree(options: Namespace) -> Checkpoint | None:

@@ -25,7 +25,8 @@ def tree_of(paths: Sequence[str], options: Namespace, reserved: str | None = Non
         formats.read_inputs(options.inputs)
 
     def prepare(checkpoint: Checkpoint) -> Checkpoint:
-        return checkpoint.with_inputs(options.inputs).with_inputs(described_inputs(options))
+        fed = checkpoint.with_inputs(options.inputs).with_inputs(described_inputs(options))
+        return fed.with_operators(options.operators)
 
     gc.set_threshold(50_000)  # a command hardly collects, but here each checkpoint leaves its garbage
     with progress_line() as progress:
@@ -40,6 +41,7 @@ def surveyor_of(
     """Each next step is given what this command was given."""
     flags = [f"--input={name}={value}" for name, value in options.input]
     flags += [f"--inputs={os.path.expanduser(options.inputs)}"] if options.inputs else []
+    flags += [f"--operators={os.path.expanduser(options.operators)}"] if options.operators else []
     return fleet.Surveyor(tree, forward=forward, quick=quick, flags=flags)
 
 

@@ -10,6 +10,7 @@ from mxinspect.compare.batches import Batch, Batches, labelled_by_folder
 from mxinspect.compare.judge import Judge, Verdict
 from mxinspect.compare.layers.side_by_side import compare
 from mxinspect.compare.outputs_only import judge_outputs
+from mxinspect.compare.replacements import hold_in_forward_test
 from mxinspect.compare.scores import Scorer, accuracy_of
 from mxinspect.compare.ties import rankings
 from mxinspect.compare.tolerances import default_tolerance, require_tolerance
@@ -62,6 +63,8 @@ def judged_forward(
     if result.ok:
         # A ReLU or a max can swallow the NaN that a damaged array gives, and leave outputs that look sound.
         result.failure = sentences(*(printable(x.message) for x in errors if x.code.startswith("values-")))
+    if result.ok:
+        hold_in_forward_test(result, model, original, progress)
     if result.ok:
         result.doubt = sentences(result.doubt, *result.warnings)
     else:

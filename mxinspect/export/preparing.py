@@ -12,6 +12,7 @@ from mxinspect.inference.inputs.guessing import ShapesDoNotFit, guess_shapes
 from mxinspect.model import Graph, InputSpec, Model, NodeId
 from mxinspect.progress import Progress
 from mxinspect.text import listed, printable
+from mxinspect.transforms.replacements.foreign import is_foreign, without_form
 
 # These errors are better said further on: with every node that has the operator, or the shape that is wrong.
 _SAID_LATER = ("op-", "input-")
@@ -40,7 +41,7 @@ def prepare(model: Model, progress: Progress, to: Format | None = None) -> Prepa
     portable, notes = transforms.portable(repair.model)
     graph = portable.require_graph("An export")
     if to and (refused := to.unsupported(graph)):
-        raise CannotRepair(refusal(f"{to.label} has no form for {_by_operator(graph, refused)}."))
+        raise CannotRepair(refusal(_without_form(to, graph, refused, repair.remaining)))
     try:
         prepared = Prepared(checks.runnable(repair.model), checks.runnable(portable), list(notes))
         guess_shapes(prepared.portable)
@@ -57,6 +58,18 @@ def with_shapes(model: Model, shapes: Mapping[str, tuple[int, ...]]) -> Model:
         given = specs.get(name, InputSpec())
         specs[name] = given if given.shape == shapes[name] else InputSpec(shapes[name], given.dtype)
     return model._replace(inputs=specs)
+
+
+def _without_form(
+    to: Format, graph: Graph, refused: Mapping[NodeId, str], findings: list[checks.Finding]
+) -> str:
+    foreign = [node for node in map(graph.at, refused) if is_foreign(node)]
+    stock = {node_id: why for node_id, why in refused.items() if not is_foreign(graph.at(node_id))}
+    said = [without_form(foreign, to.label)] if foreign else []
+    guesses = (x.fix for x in findings if x.fix and x.code in ("op-custom", "op-unknown", "op-callback"))
+    said += [f"Or `fix --unsafe` makes a guess: {guess.description}" for guess in guesses]
+    said += [f"{to.label} has no form for {_by_operator(graph, stock)}."] if stock else []
+    return " ".join(said)
 
 
 def _by_operator(graph: Graph, refused: Mapping[NodeId, str]) -> str:

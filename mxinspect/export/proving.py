@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 from mxinspect import inference, running
-from mxinspect.compare.batches import Batches
+from mxinspect.compare.batches import Batches, with_inputs_of
 from mxinspect.compare.judge import Judge, Measure
+from mxinspect.compare.replacements import hold_replacements
 from mxinspect.compare.tolerances import require_tolerance
 from mxinspect.errors import CannotRepair, MissingDependency, RunFailed, UnreadableFile
 from mxinspect.export.draft import Draft
@@ -82,9 +83,20 @@ class Prover:
             session.reusable = not result.is_verification or self.to.name == "onnx"  # after somebody's code
             with session:
                 self._run(session, target, draft)
+        if result.ok and self.batches.model.supplied:
+            self._hold_replacements()
         if result.ok and not result.proved and self.request.tolerance is not None:
             result.failure = f"The tolerance could not be measured. {result.doubt}"
             result.doubt = None
+
+    def _hold_replacements(self) -> None:
+        """The reference has the user's replacements inlined too, so it says nothing of them."""
+        result, request, example = self.result, self.request, self.batches.example
+        model = with_inputs_of(request.original, example) if request.original else example
+        held = hold_replacements(model, self.progress, None if request.measure else request.tolerance)
+        result.failure, result.doubt = held.failure, sentences(held.doubt, result.doubt)
+        result.could_fail &= not held.doubt
+        result.notes += filter(None, [held.proof])
 
     def _run(self, session: running.Session, target: str, draft: Draft | None) -> None:
         result, reference = self.result, self._reference

@@ -10,6 +10,7 @@ from mxinspect.model.arrays import Array
 from mxinspect.model.graph import Graph
 from mxinspect.model.metadata import Metadata
 from mxinspect.model.scaling import Scaling
+from mxinspect.model.supplied import Supplied
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -75,6 +76,7 @@ class Model(NamedTuple):
     applied: tuple[Applied, ...] = ()
     pins: tuple[Pin, ...] = ()  # of the last cast
     metadata: Metadata = Metadata()  # from the files beside it
+    supplied: Supplied | None = None  # the user's own operators
 
     @property
     def name(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,6 +20,7 @@ from mxinspect.model import Graph, InputSpec, Model, NodeId
 from mxinspect.progress import Progress
 from mxinspect.running.feeding import make_feeds, with_usable_dtypes
 from mxinspect.running.program_cache import ProgramCache
+from mxinspect.running.real_operators import RealOperators, needs_real_operators
 from mxinspect.text import counted, printable
 from mxinspect.transforms.dequantizing import can_dequantize, to_plain_floats
 from mxinspect.transforms.passes import Rewritten
@@ -33,7 +35,13 @@ class Runtime:
         self._engine_name, self._reply = engine_name, reply
         self.progress = Progress(lambda message, share: reply("progress", (message, share)))
         self._programs = ProgramCache[RewrittenProgram]()  # these outlive a session
+        self._real_operators: RealOperators | None = None
         self.reset("cpu")
+
+    def release(self) -> bool:
+        """Ends a session. False if the worker has run the user's code, and so must not serve another."""
+        self.reset("cpu")
+        return self._real_operators is None
 
     def reset(self, device: str) -> None:
         self.device = device
@@ -87,7 +95,22 @@ class Runtime:
         model = runnable(with_usable_dtypes(model))
         rewritten = self.rewritten(model)
         self.dequantized(Model(model.graph))  # which refuses ranges among the outputs
-        return _NamingProgram(model, rewritten, lambda x: self.engine.load(x, self.device))
+        real = self._registered(model)
+        program = _NamingProgram(model, rewritten, lambda x: self.engine.load(x, self.device))
+        program.real_operators = real
+        return program
+
+    def _registered(self, model: Model) -> RealOperators | None:
+        """The user's Custom operators, if the model needs them."""
+        if self._engine_name != "mxnet" or not model.supplied or not needs_real_operators(model):
+            return None
+        if not self._real_operators or self._real_operators.supplied.path != model.supplied.path:
+            self._real_operators = RealOperators(model.supplied, self._abort)
+        return self._real_operators
+
+    def _abort(self, error: Exception) -> None:
+        self._reply("error", error)
+        os._exit(1)
 
     def dequantizes(self, graph: Graph) -> bool:
         """Whether this engine gets the graph's quantized and fused nodes as plain float ones."""
@@ -118,6 +141,8 @@ class Runtime:
         """Every input: `values` and the model's own as the graph needs them, and the rest made up."""
         specs = {name: InputSpec(x.shape, x.dtype.name, x) for name, x in (values or {}).items()}
         given = model._replace(inputs={**model.inputs, **specs})
+        if real := self._registered(given):
+            given = real.with_input_shapes(given)
         # A batch's dtypes are not facts about the graph, which `load` sees without them.
         usable, shapes = with_usable_dtypes(model), guess_shapes(given)
         return make_feeds(usable, given.inputs, shapes, seed, [] if notes is None else notes)
@@ -142,5 +167,8 @@ def _failing_the_run() -> Iterator[None]:
 
 
 class _NamingProgram(RewrittenProgram):
+    real_operators: RealOperators | None = None
+
     def failure(self, node: NodeId, cause: str) -> NodeFailed:
+        cause = (self.real_operators and self.real_operators.take_failure()) or cause
         return NodeFailed(node, printable(f"{node_text(self.graph, node)} failed: {cause}"))

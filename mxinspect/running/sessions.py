@@ -37,8 +37,8 @@ class Session:
 
     def __exit__(self, *exception: object) -> None:
         try:
-            if self.reusable and self._worker.alive:
-                self._worker.call(Runtime.reset, ("cpu",), time.monotonic() + 30, Progress())
+            may_wait = self.reusable and self._worker.alive
+            if may_wait and self._worker.call(Runtime.release, (), time.monotonic() + 30, Progress()):
                 return worker.keep(self._worker)
         except (worker.Crashed, worker.TimedOut):
             pass

@@ -177,7 +177,7 @@ def test_an_operator_that_cannot_be_written_is_named_with_all_its_nodes(to):
     x = builder.variable("data")
     for number in range(9):
         x = builder.add("Custom", f"mine{number}", x, op_type="mine")
-    with pytest.raises(mxinspect.CannotRepair, match=r"Custom .* mine0, mine1, .* mine7 and mine8\."):
+    with pytest.raises(mxinspect.CannotRepair, match=r"`mine` at `mine0`, .* `mine7` and `mine8` has no"):
         Checkpoint(Model(builder.finish([x]), ())).export(TARGETS[to], to)
     assert not os.listdir()
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from mxinspect import ops
-from mxinspect.checks import operator_nodes
+from mxinspect.checks import foreign_findings, operator_nodes
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Rule
 from mxinspect.checks.wording import by_count
@@ -12,17 +12,22 @@ RULE = Rule(
     severity="warning",
     title="The graph has a Custom operator",
     cause="A Custom operator is Python code that the checkpoint does not hold. The graph loads only in a "
-    "process that has registered the same `op_type`. mxinspect draws it, but does not run it.",
-    remedy="Import the module that calls `mx.operator.register` for it before you load the graph.",
+    "process that has registered the same `op_type`.",
+    remedy="Give `--operators` a file that registers it, or that replaces it with stock operators. The "
+    "unsafe fix replaces Faster R-CNN's `proposal` with `_contrib_Proposal`, and cuts off an operator that "
+    "is only a loss head.",
     stock=("Cannot find custom operator {name}",),
 )
 
 
 def find(facts: Facts) -> Iterator[Finding]:
-    if found := operator_nodes.having(facts, ops.CUSTOM):
+    registered = facts.model.supplied.registered if facts.model.supplied else ()
+    custom = operator_nodes.having(facts, ops.CUSTOM)
+    if found := {at: node for at, node in custom.items() if node.attrs.get("op_type") not in registered}:
         names = [node.name for node in found.values()]
         kinds = list(dict.fromkeys(node.attrs.get("op_type", "?") for node in found.values()))
         headline = f"The graph needs Python code for the Custom {by_count(kinds, 'operator', 'operators')} "
         headline += f"{listed(kinds, 8)}, at {listed(names)}."
-        detail = "That code is not in the checkpoint, and must be registered before the graph is loaded."
-        yield RULE.finding(names, headline, detail, nodes=found, about=kinds[0])
+        detail = f"That code is not in the checkpoint. {foreign_findings.how_to_replace(facts, found)}"
+        fix = foreign_findings.guessed_fix(facts, found)
+        yield RULE.finding(names, headline, detail, fix, nodes=found, about=kinds[0])
