@@ -15,7 +15,7 @@ PACKAGES = {
     "graphviz": "graphviz",
     "ipywidgets": "ipywidgets",
     "jupyterlab": "jupyterlab",
-    "ml_dtypes": "ml_dtypes",
+    "ml_dtypes": "ml-dtypes",
     "nbformat": "nbformat",
     "numpy": "numpy",
     "onnx": "onnx",
