@@ -38,10 +38,10 @@ class Tree:
     ) -> None:
         self.members: list[Member] = []
         self.epoch, self._prepare = epoch, prepare
-        self._places = formats.Places()
+        self._file_systems = formats.FileSystems()
         self._numbers = {reserved: 1}  # of each name, as a disk that ignores case sees it
         for root in map(os.path.expanduser, paths):
-            found = formats.find_checkpoints(root, progress, self._places)
+            found = formats.find_checkpoints(root, progress, self._file_systems)
             for path, paired in found or [formats.Location(root)]:
                 self.members.append(Member(path, params or paired, self._unused_name(_name(path, root))))
 
@@ -67,16 +67,16 @@ class Tree:
         return in_turn(self.members, progress)
 
     def open(self, member: Member) -> Checkpoint:
-        model = formats.open_model(member.path, member.params, self.epoch, self._places)
+        model = formats.open_model(member.path, member.params, self.epoch, self._file_systems)
         return self._prepare(Checkpoint(model))
 
     def arrays_of(self, member: Member) -> Sequence[Array]:
-        return formats.open_model(member.path, member.params, self.epoch, self._places).arrays or ()
+        return formats.open_model(member.path, member.params, self.epoch, self._file_systems).arrays or ()
 
     def bytes_of(self, *paths: str | None) -> int | None:
         """Of these files together. One in an archive counts as unpacked."""
         try:
-            return sum(self._places.of(path).file(path).size for path in paths if path)
+            return sum(self._file_systems.of(path).file(path).size for path in paths if path)
         except UnreadableFile:
             return None
 

@@ -1,7 +1,7 @@
 """Bytes to and from the model: symbol JSON, params files, archives, and the pairing of files."""
 
 from mxinspect.formats.discovery import find_checkpoints, is_checkpoint_file, is_tree, may_hold_several
-from mxinspect.formats.file_systems import Places
+from mxinspect.formats.file_systems import FileSystems
 from mxinspect.formats.files import path_of
 from mxinspect.formats.npz import read_inputs
 from mxinspect.formats.opening import open_model
@@ -14,8 +14,8 @@ from mxinspect.formats.symbol import parse_graph
 from mxinspect.formats.writing import require_writable, write_files
 
 __all__ = [
+    "FileSystems",
     "Location",
-    "Places",
     "Saved",
     "find_checkpoints",
     "graph_json",

@@ -198,7 +198,7 @@ def place_of(path: str) -> Disk:
     return Archive(archive) if archive else Disk()
 
 
-class Places:
+class FileSystems:
     """For opening many checkpoints in turn: a folder is listed once, and an archive unpacked once."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mxinspect.errors import UnreadableFile, WrongCall
 from mxinspect.formats import first_bytes, metadata, pairing
-from mxinspect.formats.file_systems import Archive, Disk, Places, place_of
+from mxinspect.formats.file_systems import Archive, Disk, FileSystems, place_of
 from mxinspect.formats.pairing import FileSet
 from mxinspect.formats.params import read_arrays
 from mxinspect.formats.symbol import read_graph
@@ -25,7 +25,7 @@ class _Choice(NamedTuple):
 
 
 def open_model(
-    path: str, params: str | None = None, epoch: int | None = None, places: Places | None = None
+    path: str, params: str | None = None, epoch: int | None = None, file_systems: FileSystems | None = None
 ) -> Model:
     """Open either file, a prefix, a folder, an archive, or a path inside an archive.
 
@@ -34,16 +34,16 @@ def open_model(
     if params is not None and epoch is not None:
         raise WrongCall("Give either params or epoch: each of them chooses the params file.")
     path, params = os.path.expanduser(path), params and os.path.expanduser(params)
-    place = places.of(path) if places else place_of(path)
-    group, named, ambiguity = _choose(place, path, needs_graph=params is not None)
+    fs = file_systems.of(path) if file_systems else place_of(path)
+    group, named, ambiguity = _choose(fs, path, needs_graph=params is not None)
     numbered = {number: name for name in group.params if (number := pairing.epoch_of(name)) is not None}
     if params is not None:
-        params_place, params = _find_params(place, params)
+        params_fs, params = _find_params(fs, params)
         # SymbolBlock.imports takes the two in one order, and it is easy to give them in the other.
-        is_swapped = named and first_bytes.kind_of(params_place.head(params)) == "graph"
+        is_swapped = named and first_bytes.kind_of(params_fs.head(params)) == "graph"
         if not group.graph and not is_swapped:
             raise UnreadableFile(path, "no symbol file is here to go with the params file", "file-missing")
-        model = _read(place, named if is_swapped else group.graph, params_place, params)
+        model = _read(fs, named if is_swapped else group.graph, params_fs, params)
     else:
         if epoch is not None and epoch not in numbered:
             there = (
@@ -51,80 +51,76 @@ def open_model(
             )
             raise UnreadableFile(path, f"no params file of epoch {epoch}; {there}", "file-missing")
         chosen = numbered[epoch] if epoch is not None else named or next(reversed(group.params), None)
-        model = _read(place, group.graph, place, chosen)
+        model = _read(fs, group.graph, fs, chosen)
         model = model._replace(unreadable=model.unreadable + ((ambiguity,) if ambiguity else ()))
     opened = next((number for number, name in numbered.items() if name == model.params_path), None)
-    likely = () if model.symbol_path and model.params_path else _likely_partners(place, group)
-    is_one_of_several = isinstance(place, Archive) and _checkpoint_count(place, path) > 1
-    return _with_metadata(model, place, os.path.dirname(group.name))._replace(
+    likely = () if model.symbol_path and model.params_path else _likely_partners(fs, group)
+    is_one_of_several = isinstance(fs, Archive) and _checkpoint_count(fs, path) > 1
+    return _with_metadata(model, fs, os.path.dirname(group.name))._replace(
         epochs=tuple(sorted(numbered)), epoch=opened, likely=likely, is_one_of_several=is_one_of_several
     )
 
 
-def _with_metadata(model: Model, place: Disk, folder: str) -> Model:
-    beside = place.metadata_for(folder)
+def _with_metadata(model: Model, fs: Disk, folder: str) -> Model:
+    beside = fs.metadata_for(folder)
     paths = [path for name, path in beside.items() if name in metadata.NAMES]
-    found = metadata.read_metadata(paths, place.file)
+    found = metadata.read_metadata(paths, fs.file)
     network = beside.get(metadata.GLUONTS_NETWORK)
     if network and not model.symbol_path and os.path.basename(model.name).startswith("prediction_net-"):
-        name = metadata.gluonts_network(network, place.file)
-        found = found._replace(gluonts=GluonTSFolder(folder or os.curdir, name, isinstance(place, Archive)))
-    sources = [source for source in map(place.source, paths) if source not in model.sources]
+        name = metadata.gluonts_network(network, fs.file)
+        found = found._replace(gluonts=GluonTSFolder(folder or os.curdir, name, isinstance(fs, Archive)))
+    sources = [source for source in map(fs.source, paths) if source not in model.sources]
     return model._replace(metadata=found, sources=(*model.sources, *sources))
 
 
-def _checkpoint_count(place: Disk, folder: str) -> int:
-    groups = (
-        group for inner in place.folders_under(folder) for group in pairing.as_one(place.groups_in(inner))
-    )
+def _checkpoint_count(fs: Disk, folder: str) -> int:
+    groups = (group for inner in fs.folders_under(folder) for group in pairing.as_one(fs.groups_in(inner)))
     return sum(not group.is_side_file for group in groups)
 
 
-def _find_params(place: Disk, path: str) -> tuple[Disk, str]:
+def _find_params(fs: Disk, path: str) -> tuple[Disk, str]:
     """Beside the graph, anywhere on disk, or as the only params file in an archive of its own."""
-    if isinstance(place, Archive) and place.exists(path):
-        return place, path
-    place = place_of(path)
-    if isinstance(place, Archive) and place.is_folder(path):
-        groups = [group for folder in place.folders_under(path) for group in place.groups_in(folder)]
+    if isinstance(fs, Archive) and fs.exists(path):
+        return fs, path
+    fs = place_of(path)
+    if isinstance(fs, Archive) and fs.is_folder(path):
+        groups = [group for folder in fs.folders_under(path) for group in fs.groups_in(folder)]
         if with_arrays := [group for group in groups if group.params]:
-            return place, _only(path, with_arrays).params[-1]
-    return place, path
+            return fs, _only(path, with_arrays).params[-1]
+    return fs, path
 
 
-def _likely_partners(place: Disk, alone: FileSet) -> tuple[str, ...]:
+def _likely_partners(fs: Disk, alone: FileSet) -> tuple[str, ...]:
     """The files beside one half of a checkpoint that may be its other half, the likeliest first."""
     folder, name = os.path.split(alone.name)
     own, role = ("graph", "params") if alone.graph else ("params", "graph")
     prefix, found = pairing.prefix_of(name, own), []
-    beside_archive = [(Disk(), os.path.dirname(folder))] if isinstance(place, Archive) else []
-    for where, at in [(place, folder), *beside_archive]:
+    beside_archive = [(Disk(), os.path.dirname(folder))] if isinstance(fs, Archive) else []
+    for where, at in [(fs, folder), *beside_archive]:
         lone = [x.name for x in where.listing(at).lone if bool(x.graph) != bool(alone.graph)]
         found += [*where.misnamed_in(at, role), *lone]
     found.sort(key=lambda path: not os.path.basename(path).startswith(prefix))
     return tuple(dict.fromkeys(found))[:_MOST_CANDIDATES]
 
 
-def _choose(place: Disk, path: str, needs_graph: bool) -> _Choice:
-    if path.endswith(pairing.BUCKETS) and place.exists(path) and not place.is_folder(path):
+def _choose(fs: Disk, path: str, needs_graph: bool) -> _Choice:
+    if path.endswith(pairing.BUCKETS) and fs.exists(path) and not fs.is_folder(path):
         path = path.removesuffix(pairing.BUCKETS)
-    if place.is_folder(path) and not place.exists(f"{path}-symbol.json"):
-        groups = pairing.as_one(place.groups_in(path))
+    if fs.is_folder(path) and not fs.exists(f"{path}-symbol.json"):
+        groups = pairing.as_one(fs.groups_in(path))
         if not any(group.graph for group in groups):
-            groups = [
-                g for folder in place.folders_under(path) for g in pairing.as_one(place.groups_in(folder))
-            ]
+            groups = [g for folder in fs.folders_under(path) for g in pairing.as_one(fs.groups_in(folder))]
         if not groups:
-            raise _nothing_at(place, path, path, "no symbol or params file is in this folder")
+            raise _nothing_at(fs, path, path, "no symbol or params file is in this folder")
         return _Choice(_only(path, groups, needs_graph))
     folder, name = os.path.split(path)
-    listing = place.listing(folder)
+    listing = fs.listing(folder)
     roles, key = listing.roles, listing.key
-    if place.exists(path) and not place.is_folder(path):
+    if fs.exists(path) and not fs.is_folder(path):
         path = listing.as_listed(os.path.join(folder, name))
         if group := listing.by_graph.get(path):
             return _Choice(group, None, _ambiguity(group, listing.lone))
-        role = roles.get(path) or _role_of_named_file(place, path)
+        role = roles.get(path) or _role_of_named_file(fs, path)
         groups = (
             listing.groups if path in roles else pairing.joined(pairing.grouped({**roles, path: role}, key))
         )
@@ -138,25 +134,25 @@ def _choose(place: Disk, path: str, needs_graph: bool) -> _Choice:
     if matching:
         group = _only(path, matching)
         return _Choice(group, None, _ambiguity(group, groups))
-    if place.exists(f"{path}.params"):  # a prefix with its epoch
-        return _choose(place, f"{path}.params", needs_graph)
-    raise _nothing_at(place, path, folder, "no such file, folder or prefix")
+    if fs.exists(f"{path}.params"):  # a prefix with its epoch
+        return _choose(fs, f"{path}.params", needs_graph)
+    raise _nothing_at(fs, path, folder, "no such file, folder or prefix")
 
 
-def _nothing_at(place: Disk, path: str, folder: str, cause: str) -> UnreadableFile:
+def _nothing_at(fs: Disk, path: str, folder: str, cause: str) -> UnreadableFile:
     wanted = os.path.normpath(path) + os.sep
-    for inner, error in place.unopened.items():
+    for inner, error in fs.unopened.items():
         if (root := os.path.normpath(inner) + os.sep).startswith(wanted) or wanted.startswith(root):
             return error
-    misnamed = [FileSet(name, ()) for role in ("graph", "params") for name in place.misnamed_in(folder, role)]
-    near = [*place.groups_in(folder), *misnamed, *(FileSet(name, ()) for name in place.archives_in(folder))]
+    misnamed = [FileSet(name, ()) for role in ("graph", "params") for name in fs.misnamed_in(folder, role)]
+    near = [*fs.groups_in(folder), *misnamed, *(FileSet(name, ()) for name in fs.archives_in(folder))]
     return UnreadableFile(
         path, f"{cause}; the folder has {_names(folder, near)}" if near else cause, "file-missing"
     )
 
 
-def _role_of_named_file(place: Disk, path: str) -> str:
-    head = place.file(path).head()
+def _role_of_named_file(fs: Disk, path: str) -> str:
+    head = fs.file(path).head()
     kind = first_bytes.kind_of(head)
     if kind in ("params", "zip", "djl"):
         return "params"
@@ -194,25 +190,25 @@ def _names(folder: str, groups: list[FileSet]) -> str:
     return listed(names, _MOST_CANDIDATES)
 
 
-def _read(graph_place: Disk, symbol: str | None, params_place: Disk, params: str | None) -> Model:
+def _read(graph_fs: Disk, symbol: str | None, params_fs: Disk, params: str | None) -> Model:
     errors = []
-    if symbol and params and _are_swapped(graph_place.head(symbol), params_place.head(params)):
+    if symbol and params and _are_swapped(graph_fs.head(symbol), params_fs.head(params)):
         cause = f"the two files are swapped: this one holds the arrays, and {printable(params)} the graph"
         errors.append(UnreadableFile(symbol, cause, "file-swapped"))
-        graph_place, symbol, params_place, params = params_place, params, graph_place, symbol
+        graph_fs, symbol, params_fs, params = params_fs, params, graph_fs, symbol
     graph = arrays = None
     try:
-        graph = read_graph(graph_place.file(symbol)) if symbol else None
+        graph = read_graph(graph_fs.file(symbol)) if symbol else None
     except UnreadableFile as error:
         errors.append(error.with_traceback(None))
     try:
-        arrays = read_arrays(params_place.file(params), graph) if params else None
+        arrays = read_arrays(params_fs.file(params), graph) if params else None
     except UnreadableFile as error:
         errors.append(error.with_traceback(None))
     if graph is None and arrays is None:
         first, *others = errors[-2:]
         raise UnreadableFile(first.path, ". Also ".join([first.cause, *map(str, others)]), first.code)
-    sources = tuple(at.source(path) for at, path in ((graph_place, symbol), (params_place, params)) if path)
+    sources = tuple(at.source(path) for at, path in ((graph_fs, symbol), (params_fs, params)) if path)
     return Model(graph, arrays, {}, symbol, params, tuple(errors), sources=sources)
 
 

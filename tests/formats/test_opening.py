@@ -255,6 +255,6 @@ def test_on_a_disk_that_ignores_case_any_spelling_opens_the_pair(typed):
     write(tiny_model(), Path(), "digits")
     write(tiny_model(), Path(), "other")
     shutil.copy("digits-0000.params", "diGits-0003.params")
-    model = formats.open_model(typed, places=SimpleNamespace(of=lambda path: DiskThatIgnoresCase()))
+    model = formats.open_model(typed, file_systems=SimpleNamespace(of=lambda path: DiskThatIgnoresCase()))
     assert (model.symbol_path, model.params_path) == ("digits-symbol.json", "diGits-0003.params")
     assert model.epochs == (0, 3)
