@@ -13,7 +13,7 @@ from mxinspect.errors import RunFailed, WrongCall
 from mxinspect.inference.caching import cached_by_model
 from mxinspect.inference.infer import infer
 from mxinspect.inference.inputs.free_sizes import USUAL_SIZES, choose_sizes
-from mxinspect.inference.inputs.stated_shapes import stated_shapes
+from mxinspect.inference.inputs.stated_shapes import origin_notes, stated_shapes
 from mxinspect.inference.result import Input
 from mxinspect.inference.shapes import Conflict, InferredShapes, PartialShape, parameter_shapes, solve
 from mxinspect.model import Graph, Model, Tensor
@@ -70,6 +70,17 @@ def guess_inputs(model: Model) -> tuple[dict[str, Shape], InferredShapes]:
     return {x.name: found.get(x.name, shapes.known.get(Tensor(x.node), ())) for x in inputs}, shapes
 
 
+def stated_shape_notes(model: Model) -> list[str]:
+    """For a proof: what became of the shapes that a file states."""
+    if not stated_shapes(model):
+        return []
+    try:
+        shapes = guess_inputs(model)[0]
+    except ShapesDoNotFit:  # the run reports it
+        return []
+    return origin_notes(model, {name: shapes[name] for name in stated_shapes(model)})
+
+
 class _Search:
     def __init__(self, graph: Graph, items: Sequence[Input], batch: int, stated: Known) -> None:
         self.stated = stated
@@ -102,7 +113,7 @@ class _Search:
         lighter = {name: (None, *shape[1:]) if len(shape) >= 4 else shape for name, shape in declared.items()}
         # One stated shape that does not fit is no reason to drop the others.
         but_one = [{x: y for x, y in self.stated.items() if x != name} for name in self.stated]
-        hints = [self.stated, *but_one[:_MOST_STATED_RETRIES]]
+        hints: list[Known] = [self.stated, *but_one[:_MOST_STATED_RETRIES]]
         starts = [*({**lighter, **hint} for hint in hints), lighter, declared, {}]
         budget = self.trials_left
         for start in (start for number, start in enumerate(starts) if start not in starts[:number]):
