@@ -56,6 +56,9 @@ class Diagnosis(Displayed):
             return ""
         if model.graph is None:
             text = "Only the arrays were checked: no symbol file was found for them."
+            is_known = model.metadata.gluonts or any(x.code == "graph-zoo" for x in self.findings)
+            if model.arrays and not model.likely and not is_known:
+                text += " `--block FILE.py:NAME` builds the graph from their Gluon class."
         elif model.arrays is None and inference.infer(model).parameters:
             text = "Only the graph was checked: no params file was found for it."
         else:

@@ -19,6 +19,7 @@ class Fix(NamedTuple):
     safe: bool
     apply: Callable[[Model], Model]
     renames: tuple[tuple[str, str], ...] = ()  # every old and new name, where `description` has the first few
+    block: str = ""  # a zoo net that `repair` must have built before `apply` is called
 
 
 class Finding(NamedTuple):

@@ -1,6 +1,6 @@
 """Apply fixes, one cause at a time."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from mxinspect import inference
@@ -8,7 +8,7 @@ from mxinspect.checks.checking import check, findings_of
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding
 from mxinspect.checks.rules import RULES
-from mxinspect.errors import RunFailed, WrongCall
+from mxinspect.errors import NeedsGraph, RunFailed, WrongCall
 from mxinspect.model import Model
 from mxinspect.model.model import Applied
 from mxinspect.progress import Progress
@@ -26,6 +26,9 @@ _RUNS_ANYWAY = (
     "input-shape",
 )
 
+# Gives a model the graph of the named zoo net, and records the step. Workers lie in a higher layer.
+Builder = Callable[[Model, str, Applied, Progress | None], Model]
+
 
 class Repair(NamedTuple):
     model: Model
@@ -40,8 +43,12 @@ def repair(
     codes: Collection[str] | None = None,
     quick: bool = False,
     progress: Progress | None = None,
+    build: Builder | None = None,
 ) -> Repair:
-    """Apply the safe fixes, or with `unsafe` all of them; `codes` limits that to some findings."""
+    """Apply the safe fixes, or with `unsafe` all of them; `codes` limits that to some findings.
+
+    Without `build`, a fix that needs a zoo net is left out.
+    """
     known = {rule.RULE.code for rule in RULES}
     picked = known if codes is None else _as_set(codes)
     if unknown := picked - known:
@@ -53,14 +60,25 @@ def repair(
         for finding in findings_of(Facts(model, quick=quick, progress=progress), scan=False):
             key = finding.code, finding.names
             wanted = finding.code in picked and key not in tried
-            if wanted and finding.fix and (finding.fix.safe or unsafe):
-                done = (*model.applied, Applied(finding.code, finding.fix.description))
-                model = finding.fix.apply(model)._replace(applied=done)
+            fix = finding.fix
+            if wanted and fix and (fix.safe or unsafe) and (build or not fix.block):
+                step = Applied(finding.code, fix.description)
+                if build and fix.block:
+                    model = fix.apply(build(model, fix.block, step, progress))
+                else:
+                    model = fix.apply(model)._replace(applied=(*model.applied, step))
                 applied.append(finding)
                 tried.add(key)
                 break
         else:
-            return Repair(model, applied, check(model, quick=quick, progress=progress))
+            break
+    remaining = check(model, quick=quick, progress=progress)
+    if build and unsafe and not applied:
+        # Several nets fit. Returning the arrays unchanged would pass for success.
+        for finding in remaining:
+            if finding.code == "graph-zoo" and finding.code in picked:
+                raise NeedsGraph(printable(f"{model.name}: {finding.message}"))
+    return Repair(model, applied, remaining)
 
 
 def _as_set(codes: object) -> set[str]:

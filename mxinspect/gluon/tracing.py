@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from mxinspect.errors import MxinspectError, WrongCall
@@ -24,14 +24,10 @@ def model_of_block(block: Any, inputs: Mapping[str, InputSpec], params: str | No
     """
     if not isinstance(block, mx.gluon.Block):
         raise WrongCall(f"load takes a path or a Gluon block, not {type(block).__name__}.")
-    cached = _cached_graph(block)
-    own = [symbol.name for symbol in cached[0]] if cached else _export_names(_argument_count(block))
+    own = _input_names(block)
     if list(inputs) == _export_names(len(own)) and not inputs.keys() <= set(own):  # they came without names
         inputs = dict(zip(own, inputs.values(), strict=True))
-    names = own if inputs.keys() <= set(own) else list(inputs)
-    # A subclass of SymbolBlock may do more in its forward than its graph shows.
-    whole = not isinstance(block, mx.gluon.SymbolBlock) or type(block) in (mx.gluon.SymbolBlock, SymbolBlock)
-    variables, outputs = cached if cached and whole and names == own else _traced(block, names)
+    variables, outputs = traced(block, inputs)
     used = set(outputs.list_inputs())
     parameters = {name: p for name, p in block.collect_params().items() if name in used}
     specs = {name: spec for name, spec in inputs.items() if name in used}
@@ -55,13 +51,23 @@ def model_of_block(block: Any, inputs: Mapping[str, InputSpec], params: str | No
     )
 
 
-def _cached_graph(block: Any) -> Any:
+def traced(block: Any, inputs: Collection[str]) -> tuple[list[Any], Any]:
+    """The block's input variables and its outputs. `inputs` are some of its own names, or all new ones."""
     if getattr(type(block), "export", None) is SymbolBlock.export:  # ours, or patched
         agreement.agree(block)
-    return getattr(block, "_cached_graph", ())
+    cached, own = getattr(block, "_cached_graph", ()), _input_names(block)
+    names = own if set(inputs) <= set(own) else list(inputs)
+    # A subclass of SymbolBlock may do more in its forward than its graph shows.
+    whole = not isinstance(block, mx.gluon.SymbolBlock) or type(block) in (mx.gluon.SymbolBlock, SymbolBlock)
+    return cached if cached and whole and names == own else _called(block, names)
 
 
-def _traced(block: Any, names: list[str]) -> tuple[list[Any], Any]:
+def _input_names(block: Any) -> list[str]:
+    cached = getattr(block, "_cached_graph", ())
+    return [symbol.name for symbol in cached[0]] if cached else _export_names(_argument_count(block))
+
+
+def _called(block: Any, names: list[str]) -> tuple[list[Any], Any]:
     variables = [variable(name) for name in names]
     try:
         outputs = flattened(block(*variables))
@@ -73,6 +79,9 @@ def _traced(block: Any, names: list[str]) -> tuple[list[Any], Any]:
             f"{type(block).__name__} gives no graph when called on {fed}: {reason_of(error)}. "
             "It must be hybridizable, and `inputs` must name each of its arguments, in order."
         ) from error
+    if not outputs or not all(isinstance(output, mx.sym.Symbol) for output in outputs):
+        gives = listed(dict.fromkeys(type(output).__name__ for output in outputs)) or "nothing"
+        raise WrongCall(f"{type(block).__name__} must return one or more tensors, but returns {gives}.")
     return variables, mx.sym.Group(outputs)
 
 

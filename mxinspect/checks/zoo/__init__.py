@@ -1,0 +1,1 @@
+"""Recognising a net of Gluon's or GluonCV's model zoo from the keys and shapes of its arrays."""
