@@ -55,3 +55,11 @@ def subgraphs_of(node: Node) -> list[tuple[Graph, list[int]]]:
         (graph, [position for position, inside, _ in bound if inside == number])
         for number, graph in enumerate(node.subgraphs)
     ]
+
+
+def output_name(node: Node, number: int) -> str:
+    """As MXNet's `list_outputs` has it."""
+    signature = None if node.is_variable else ops.signature_of(node)
+    if signature is None:
+        return node.name
+    return f"{node.name}_{signature.outputs[number].name}"

@@ -1,8 +1,9 @@
 """What each format gives for a model: files that are ready to be written."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from mxinspect.export.provenance import Provenance
 from mxinspect.formats.writing import Writer
 from mxinspect.inference.inputs.dynamic_axes import DynamicAxes, NamedShape
 from mxinspect.model import Tensor
@@ -17,6 +18,8 @@ class Draft(NamedTuple):
     guessed: str = ""  # says so, if the file takes only a size that was guessed
     replaces: Sequence[str] = ()  # files of an earlier export to this target, which go on overwrite
     tensors: Mapping[Tensor, str] = {}  # where the file has each: an ONNX tensor's name, or a module's path
+    # Given the files' writers, proved or not: the same, but for also writing where the export came from.
+    annotated: Callable[[Mapping[str, Writer], Provenance], Mapping[str, Writer]] | None = None
 
     def with_fixed(self, axes: DynamicAxes, fixed: Collection[str], cause: str) -> "Draft":
         """Says that the format had to fix these axes, though the graph takes other sizes."""

@@ -9,6 +9,7 @@ from mxinspect import formats, temporary
 from mxinspect.compare.tolerances import require_tolerance
 from mxinspect.errors import RunFailed, WrongCall
 from mxinspect.export.draft import Draft
+from mxinspect.export.provenance import Provenance, SourceHashes, source_files
 from mxinspect.export.proving import ProofRequest, Prover
 from mxinspect.export.registry import Format, format_for
 from mxinspect.export.result import ExportResult
@@ -42,6 +43,7 @@ def export_model(
         prover = Prover(model, result, form, request, progress) if form.engine else None
         if prover and prove:
             stack.enter_context(prover)
+        hashes = stack.enter_context(SourceHashes(source_files(model) if prover else ()))
         progress.report(f"Writing {form.label}")
         draft = form.draft(prover.portable if prover else model, target, opset, progress)
         formats.require_writable(
@@ -58,6 +60,9 @@ def export_model(
         elif prover:
             result.doubt = "No proof was asked for."
         if result.ok:
+            if prover and draft.annotated:
+                provenance = Provenance(prover.portable, prover.batches.example.inputs, result, hashes)
+                files = draft.annotated(files, provenance)
             formats.write_files(files, overwrite, result.sources, remove=draft.replaces)
             result.files = tuple(map(os.path.normpath, draft.files))
     return result

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
+from functools import partial
+from typing import BinaryIO, NamedTuple
 
 from mxinspect import inference
+from mxinspect.backends.binding import output_name
 from mxinspect.backends.interface import NodeFailed
 from mxinspect.backends.onnx import models
 from mxinspect.backends.onnx.models import DEFAULT_OPSET, OPSETS
-from mxinspect.backends.onnx.translating import SizeNotFixed, output_name, unsupported
+from mxinspect.backends.onnx.translating import SizeNotFixed, unsupported
 from mxinspect.backends.onnx.values import Body, Value
 from mxinspect.backends.wording import node_text
 from mxinspect.errors import CannotRepair, RunFailed, WrongCall
 from mxinspect.export.draft import Draft
+from mxinspect.export.provenance import Provenance
+from mxinspect.formats.writing import Writer
 from mxinspect.inference.inputs.dynamic_axes import BATCH, DynamicAxes, dynamic_axes, named_shape, size_names
 from mxinspect.model import Model, NodeId, Tensor
 from mxinspect.ops.shapes.sizes import Formula, Size
@@ -60,7 +64,21 @@ def draft(model: Model, target: str, opset: int | None, progress: Progress) -> D
     nodes = listed(dict.fromkeys(node_text(graph, node) for node in fixed.values()))
     cause = f"the ONNX form of {nodes} needs fixed sizes"
     written = Draft(files, inputs, notes, outputs, replaces=stale, tensors=_tensor_names(model, maker.names))
-    return written.with_fixed(axes, fixed, cause)
+    return written._replace(annotated=partial(_annotated, target)).with_fixed(axes, fixed, cause)
+
+
+def _annotated(target: str, files: Mapping[str, Writer], provenance: Provenance) -> dict[str, Writer]:
+    """protobuf merges messages that follow each other, so the metadata is appended to the proved bytes."""
+    import onnx
+
+    def write(file: BinaryIO) -> None:
+        files[target](file)
+        further = onnx.ModelProto()
+        for section in provenance.sections():
+            further.metadata_props.add(key=f"mxinspect.{section.key}", value="\n".join(section.lines))
+        file.write(further.SerializeToString())
+
+    return {**files, target: write}
 
 
 def _tensor_names(model: Model, names: Mapping[Value, str]) -> dict[Tensor, str]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from mxinspect.backends.binding import output_name
 from mxinspect.backends.interface import NodeFailed
 from mxinspect.backends.onnx.builder import Builder
-from mxinspect.backends.onnx.translating import Translator, output_name, unsupported
+from mxinspect.backends.onnx.translating import Translator, unsupported
 from mxinspect.backends.onnx.values import Body, Size, Value
 from mxinspect.inference.shapes import InferredShapes, solve
 from mxinspect.model import Edge, Graph, Model, Tensor

@@ -84,7 +84,7 @@ class Translator(NamedTuple):
         outputs = [result] if isinstance(result, Value) else list(result)
         for number, (value, shape) in enumerate(zip(outputs, shapes, strict=False)):
             if value.step and value.step.origin[: len(node_id)] == node_id:
-                value.name = output_name(node, number)
+                value.name = binding.output_name(node, number)
                 value.sizes = value.sizes if shape is None else shape
                 g.run_time.note(value)
         return outputs
@@ -92,11 +92,3 @@ class Translator(NamedTuple):
     def _subgraph(self, graph: Graph, scope: NodeId, inputs: Sequence[Value]) -> list[Value]:
         values = self.graph(graph, dict(zip(graph.variables(), inputs, strict=True)), scope)
         return [values[head] for head in graph.heads]
-
-
-def output_name(node: Node, number: int) -> str:
-    """As MXNet's `list_outputs` has it."""
-    signature = None if node.is_variable else ops.signature_of(node)
-    if signature is None:
-        return node.name
-    return f"{node.name}_{signature.outputs[number].name}"

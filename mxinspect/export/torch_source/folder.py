@@ -1,11 +1,14 @@
 """Puts the two files together."""
 
+import io
 import os
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import BinaryIO
 
 from mxinspect.export.draft import Draft
+from mxinspect.export.provenance import Provenance
 from mxinspect.export.torch_source.classes import Classes
 from mxinspect.export.torch_source.lowering import Lowering
 from mxinspect.formats.safetensors import write_safetensors
@@ -24,6 +27,8 @@ _HEAD = '''"""A network from an Apache MXNet checkpoint, as mxinspect exported i
 On NVIDIA GPUs from Ampere on, cuDNN multiplies float32 in TF32 by default, which can move outputs in their
 third digit. For full float32, set `torch.backends.cudnn.allow_tf32 = False`.
 {saving}"""'''
+
+_AFTER_INPUTS = b"\nOn NVIDIA GPUs"
 
 _SAVING_RECURRENT_LAYERS = """
 On CUDA a recurrent layer's weights share one buffer, which `safetensors.torch.save_model` refuses. Save
@@ -72,8 +77,27 @@ def draft_folder(model: Model, target: str, progress: Progress | None) -> Draft:
     draft = Draft(files, {x.name: shapes[x.name] for x in inputs}, tuple(map(printable, notes)), outputs)
     paths = classes.module_paths()
     tensors = {tensor: paths[value] for tensor, value in lowering.values.items() if value in paths}
-    draft = draft._replace(tensors=tensors)
+    draft = draft._replace(tensors=tensors, annotated=partial(_annotated, os.path.join(target, SOURCE)))
     return draft.with_fixed(lowering.shapes.axes, *lowering.shapes.fixed_axes())
+
+
+def _annotated(path: str, files: Mapping[str, Writer], provenance: Provenance) -> dict[str, Writer]:
+    """The source is written last, so that the checkpoint is hashed while the weights are written."""
+
+    def write(file: BinaryIO) -> None:
+        files[path](source := io.BytesIO())
+        text = "".join(
+            f"\n{title}:\n" + "".join(map(_in_docstring, lines)) for _, title, lines in provenance.sections()
+        )
+        file.write(source.getvalue().replace(_AFTER_INPUTS, text.encode() + _AFTER_INPUTS, 1))
+
+    return {name: files[name] for name in files if name != path} | {path: write}
+
+
+def _in_docstring(line: str) -> str:
+    """The dash keeps text from the checkpoint from being read as the line of an input."""
+    escaped = line.replace("\\", "\\\\").replace('"', '\\"')
+    return f"    - {escaped}\n"
 
 
 def _table(rows: Mapping[str, str]) -> Iterator[str]:
