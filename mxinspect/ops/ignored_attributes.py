@@ -45,8 +45,8 @@ _ROWS = (
     ("SVMOutput", "margin regularization_coefficient use_linear"),
     ("MakeLoss", "grad_scale valid_thresh normalization"),
     ("Embedding", "sparse_grad"),
+    ("IdentityAttachKLSparseReg", "sparseness_target penalty momentum"),
     # These belong to a mode that the back ends refuse.
-    ("LeakyReLU", "lower_bound upper_bound"),
     ("RNN", "lstm_state_clip_nan"),
     ("_npi_pad", "reflect_type"),
     # MXNet reads none of these. It takes class 0 for the background, whatever `background_id` says.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from mxinspect.model import Model
 from mxinspect.text import printable
 from mxinspect.transforms.dequantizing import to_plain_floats
+from mxinspect.transforms.draws import with_standard_draws
 from mxinspect.transforms.gradient_stops import without_output_stops
 from mxinspect.transforms.loss_heads import for_inference
 from mxinspect.transforms.passes import Pass, run_passes
@@ -15,6 +16,7 @@ PASSES: tuple[Pass, ...] = (
     to_plain_floats,
     for_inference,
     without_output_stops,
+    with_standard_draws,
 )
 
 

@@ -18,7 +18,7 @@ REASONS = {
     **dict.fromkeys(
         (
             f"backends/onnx/{name}.py"
-            for name in ("builder", "constant_folding", "kernels", "protos", "values")
+            for name in ("builder", "constant_folding", "fixed_draws", "kernels", "protos", "values")
         ),
         "these are ONNX's operators, some of which are named like MXNet's",
     ),
@@ -31,6 +31,10 @@ REASONS = {
     "compare/boxes.py": "each detector has its own layout of boxes",
     "compare/scores.py": "it recognises the few ways in which a face model ends in an embedding",
     "inference/inputs/scale_evidence.py": "it recognises the subtraction that centres pixels",
+    **dict.fromkeys(
+        (f"transforms/{name}.py" for name in ("arithmetic", "draws", "fixed_draws")),
+        "it writes random draws as formulas",
+    ),
     "transforms/dequantizing.py": "it scales an input of integers",
     "transforms/gradient_stops.py": "it replaces the one operator that stops gradients",
     "transforms/loss_heads.py": "it builds an inference head",

@@ -56,10 +56,25 @@ class OnnxFile:
     def __init__(self, target: str) -> None:
         from mxinspect.backends.onnx import sessions
 
-        self._target, self._sessions = target, sessions
+        self._target, self._sessions, self._has_fixed_draws = target, sessions, False
         with sessions.calling():
             self._session = sessions.session(target)
         self.inputs = {each.name: _port(each) for each in self._session.get_inputs()}
+
+    def fix_draws(self) -> None:
+        self._has_fixed_draws = True
+        with self._sessions.calling():
+            self._session = self._sessions.session(self._model().SerializeToString())
+
+    def _model(self) -> Any:
+        import onnx
+
+        from mxinspect.backends.onnx.fixed_draws import fix_draws
+
+        model = onnx.load(self._target)
+        if self._has_fixed_draws:
+            fix_draws(model.graph, next(x.version for x in model.opset_import if x.domain in ("", "ai.onnx")))
+        return model
 
     def __call__(self, feeds: Feeds) -> list[NDArray[Any]]:
         with self._sessions.calling():
@@ -79,7 +94,7 @@ class OnnxFile:
         import onnx
 
         with self._sessions.calling():
-            model = onnx.load(self._target)
+            model = self._model()
             found = [name for node in model.graph.node for name in node.output if name in names]
             if not found:
                 return {}

@@ -9,7 +9,7 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from types import ModuleType
 from typing import Any
 
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from mxinspect.backends.exported_file import Port
 from mxinspect.backends.interface import Feeds
 from mxinspect.backends.torch.failures import failure
+from mxinspect.backends.torch.fixed_draws import FixedDraws
 from mxinspect.backends.torch.tensors import DTYPES, to_array, to_tensor
 from mxinspect.errors import MissingDependency
 
@@ -54,6 +55,7 @@ class SourceFolder:
             self._model = source.load()
         finally:
             sys.path.remove(target)
+        self._draws: AbstractContextManager[Any] = nullcontext()
         # Only the docstring says what to feed.
         stated = dict(re.findall(rf"^ +(\w+): ({'|'.join(DTYPES)})\b", source.__doc__ or "", re.MULTILINE))
         parameters = inspect.signature(self._model.forward).parameters.values()
@@ -61,8 +63,11 @@ class SourceFolder:
         self.inputs = {name: Port(stated.get(name)) for name in named}
         self.dtypes = {str(x.dtype).removeprefix("torch.") for x in self._model.parameters()}
 
+    def fix_draws(self) -> None:
+        self._draws = FixedDraws()
+
     def __call__(self, feeds: Feeds) -> list[NDArray[Any]]:
-        with _failing(), torch.inference_mode():
+        with _failing(), torch.inference_mode(), self._draws:
             outputs = self._model(*(to_tensor(values.copy()) for values in feeds.values()))
             return list(map(to_array, outputs if isinstance(outputs, tuple | list) else [outputs]))
 

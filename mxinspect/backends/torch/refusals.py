@@ -22,6 +22,10 @@ def unusual_pooling(attrs: SimpleNamespace) -> str | None:
     return None if attrs.global_pool or len(attrs.kernel) in _SPATIAL_RANKS else f"kernel={attrs.kernel}"
 
 
+def unusual_pooling_v1(attrs: SimpleNamespace) -> str | None:
+    return None if attrs.global_pool or len(attrs.kernel) == 2 else f"kernel={attrs.kernel}"
+
+
 def matrix_norm(attrs: SimpleNamespace) -> str | None:
     is_by_element = attrs.flag in (-2, 1) or len(attrs.axis or ()) == 1
     return None if is_by_element else "a norm of matrices other than Frobenius's"

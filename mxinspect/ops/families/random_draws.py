@@ -141,6 +141,7 @@ define(
     "data -> #output:dtype=int32 log_probability[get_prob]",
     "shape:shape=() get_prob:bool=False dtype:float16|float32|float64|int32|uint8=int32",
     shape=creation.samples_of_classes,
+    traits="ranks",
     conflicts=conflicts.not_none("shape"),
 )
 define("_sample_unique_zipfian", "-> #samples:int64 tries:int64", "range_max:int shape:shape=None")

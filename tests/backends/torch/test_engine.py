@@ -30,7 +30,7 @@ def chain(*layers, **variable):
 @pytest.mark.parametrize(
     ("op", "attrs", "named"),
     [
-        ("Correlation", {}, "the operator Correlation"),
+        ("CTCLoss", {}, "the operator CTCLoss"),
         ("HouseLoss", {}, "the operator HouseLoss"),
         ("Activation", {"act_type": "mish"}, "act_type=mish"),
         ("Activation", {}, "act_type is required"),
@@ -38,7 +38,7 @@ def chain(*layers, **variable):
         ("softmin", {"use_length": True}, "use_length=True"),
         ("sort", {"axis": "None"}, "axis=None"),
         ("Dropout", {"mode": "always"}, "mode=always"),
-        ("Pooling", {"kernel": (2,), "pooling_convention": "same"}, "pooling_convention=same"),
+        ("Pooling_v1", {"kernel": (2, 2, 2)}, "kernel=(2, 2, 2)"),
         ("Pooling", {"kernel": "(2, two)"}, "kernel=(2, two)"),
         ("Pooling", {"kernel": (2, 2), "pool_type": "lp"}, "needs a p_value"),
         ("Convolution", {"kernel": (1, 1), "num_filter": 1, "stride": (1,)}, "stride=(1,)"),

@@ -11,6 +11,7 @@ from mxinspect.backends.torch.registry import OPERATORS, Context
 from mxinspect.backends.torch.tensors import to_array, to_tensor
 from mxinspect.inference.shapes import with_known
 from mxinspect.model import Tensor
+from mxinspect.transforms.draws import STANDARD_DRAWS
 from tests.support.checkpoints import model_of
 from tests.support.torch_cases import CASES, Case, drawn
 from tests.support.torch_oracle import case_in_mxnet, error_of, in_mxnet
@@ -57,7 +58,7 @@ CONTROL_FLOW = {"_foreach": foreach, "_while_loop": while_loop, "_cond": cond}
 
 
 def test_no_operator_lacks_a_case():
-    assert OPERATORS.keys() == CASES.keys() | CONTROL_FLOW.keys()
+    assert OPERATORS.keys() == CASES.keys() | CONTROL_FLOW.keys() | STANDARD_DRAWS
 
 
 @pytest.mark.parametrize("op", CASES)
@@ -94,11 +95,12 @@ def mxnet_accepts(mx, case):
         symbol = mx.sym.load_json(formats.graph_json(case.model().graph))
         fed = {name: x.dtype for name, x in case.feeds().items()}
         try:
-            arguments, outputs, _ = symbol.infer_type(**fed)
+            arguments, outputs, states = symbol.infer_type(**fed)
         except mx.MXNetError:
             return False
         # An operator may overwrite an input's dtype in place of raising, and the input is then misread.
         found = dict(zip(symbol.list_arguments(), arguments or (), strict=False))
+        found |= dict(zip(symbol.list_auxiliary_states(), states or (), strict=False))
         return outputs is not None and all(found.get(name, dtype) == dtype for name, dtype in fed.items())
 
 

@@ -201,3 +201,22 @@ def sequence(d):
     lengths = [d.whole(shape[1 - axis], 1, shape[axis])] if d.int(0, 3) else []
     value = d.one(..., -3.5) if d.op == "SequenceMask" else ...
     return [d.values(shape), *lengths], {"use_sequence_length": bool(lengths), "axis": axis, "value": value}
+
+
+@case("Pooling_v1")
+def pooling_v1(d):
+    attrs = {
+        "kernel": d.ints(2, 1, 4),
+        "pool_type": d.one(..., "max", "avg", "sum"),
+        "stride": d.one(..., d.ints(2, 1, 3), d.ints(2, 1, 3)),
+        "pad": d.one(..., d.ints(2, 0, 2)),
+        "pooling_convention": d.one(..., "full"),
+        "global_pool": d.one(..., False, False, True),
+    }
+    return [d.values((2, 2, *d.ints(2, 4, 7)), -2, 1)], attrs
+
+
+@case("IdentityAttachKLSparseReg")
+def sparseness_penalty(d):
+    x = d.values(d.shape(2, 2), 0, 1)
+    return [x, d.values(x.shape[1], 0, 1)], {"sparseness_target": d.one(..., 0.2), "penalty": d.one(..., 0.1)}

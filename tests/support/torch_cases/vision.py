@@ -206,3 +206,22 @@ def crop_picture(d):
 @case("_image_resize")
 def resize_picture(d):
     return [picture(d, "float32")], {"size": d.ints(d.int(1, 2), 1, 9), "keep_ratio": d.one(..., True)}
+
+
+@case("_contrib_DeformablePSROIPooling")
+def deformable_pooling(d):
+    size, groups, classes, parts = d.int(1, 3), d.int(1, 2), d.int(1, 2), d.one(..., 1, 2)
+    channels, rois = classes * d.int(1, 2), regions(d)
+    x = d.values((2, channels * groups**2, *d.ints(2, 3, 6)))
+    shifts = d.one([], *[[d.values((len(rois), 2 * classes, *[size if parts is ... else parts] * 2))]] * 2)
+    attrs = {"pooled_size": size, "group_size": groups, "output_dim": channels, "part_size": parts}
+    attrs |= {"no_trans": not shifts, "trans_std": 0.1, "sample_per_part": d.one(..., 2, 4)}
+    return [x, rois, *shifts], {**attrs, "spatial_scale": d.one(1, 0.5, 0.75)}
+
+
+@case("Correlation")
+def correlation(d):
+    shape = (2, d.int(1, 3), *d.ints(2, 9, 11))
+    attrs = {"kernel_size": d.one(..., 3), "max_displacement": d.one(..., 0, 2, 3), "pad_size": d.int(0, 3)}
+    attrs |= {"stride1": d.one(..., 2), "stride2": d.one(..., 2), "is_multiply": d.one(..., False)}
+    return [d.values(shape), d.values(shape)], attrs

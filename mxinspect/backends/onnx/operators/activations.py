@@ -29,9 +29,13 @@ def leaky_relu(
     x: Value,
     gamma: Value | None = None,
     *,
-    act_type: Literal["leaky", "prelu", "elu", "selu", "gelu"],
+    act_type: Literal["leaky", "prelu", "elu", "selu", "gelu", "rrelu"],
     slope: float,
-) -> Value:
+    lower_bound: float,
+    upper_bound: float,
+) -> Value | list[Value]:
+    if act_type == "rrelu":  # only training draws the slopes, and fills the second output with them
+        return [g.add("LeakyRelu", x, alpha=(lower_bound + upper_bound) / 2), g.full(x.shape, 0, x.dtype)]
     if gamma is not None:
         require(gamma.ndim <= min(x.ndim, 2), f"its gamma, {gamma.shape}, is not by batch and channel")
         return g.add("PRelu", x, g.folded(g.unsqueeze(gamma, range(gamma.ndim, gamma.ndim + x.ndim - 2))))
@@ -131,6 +135,11 @@ def softmax_output(g: Builder, x: Value, label: Value, *, multi_output: bool, pr
 @operator("LinearRegressionOutput", "MAERegressionOutput")
 @operator("SVMOutput")
 def regression_output(g: Builder, x: Value, label: Value) -> Value:
+    return x
+
+
+@operator("IdentityAttachKLSparseReg")
+def sparseness_penalty(g: Builder, x: Value, moving_average: Value) -> Value:
     return x
 
 

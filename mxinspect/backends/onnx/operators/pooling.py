@@ -24,7 +24,7 @@ def pooling(
     kernel: Shape,
     pool_type: Literal["max", "avg", "sum", "lp"],
     global_pool: bool,
-    pooling_convention: Literal["valid", "full"],
+    pooling_convention: Literal["valid", "full", "same"],
     stride: Shape,
     pad: Shape,
     p_value: int | None,
@@ -33,11 +33,7 @@ def pooling(
 ) -> Value:
     x, window = channels_first(g, x, layout), None
     if not global_pool:
-        stride, pad = stride or (1,) * len(kernel), pad or (0,) * len(kernel)
-        axes = zip(x.shape[2:], kernel, stride, pad, strict=True)
-        is_full = pooling_convention == "full"
-        overhang = [_overhang(size + 2 * p - k, s) if is_full else 0 for size, k, s, p in axes]
-        window = _Window(g, kernel, stride, pad, tuple(overhang))
+        window = _window(g, x, kernel, stride, pad, pooling_convention)
     if pool_type == "max":
         y = window.largest(x) if window else _global(g, x, "GlobalMaxPool", "ReduceMax")
     elif pool_type == "avg":
@@ -47,8 +43,46 @@ def pooling(
     return in_layout(g, y, layout)
 
 
-def _overhang(room: Size, stride: int) -> int:
+def _odd_pooling_v1(a: Attrs) -> str | None:
+    return None if a.global_pool or len(a.kernel) == 2 else f"kernel={a.kernel}"
+
+
+@operator("Pooling_v1", refuses=_odd_pooling_v1)
+@rounded_once
+def pooling_v1(
+    g: Builder,
+    x: Value,
+    *,
+    kernel: Shape,
+    pool_type: Literal["max", "avg", "sum"],
+    global_pool: bool,
+    pooling_convention: Literal["valid", "full"],
+    stride: Shape,
+    pad: Shape,
+) -> Value:
+    """It pads with zeros even for a maximum, and divides a mean by the whole kernel even at the edge."""
+    if global_pool:
+        reduction = {"max": "ReduceMax", "avg": "ReduceMean", "sum": "ReduceSum"}[pool_type]
+        return g.reduce(reduction, x, [2, 3], keepdims=True)
+    window = _window(g, x, kernel, stride, pad, pooling_convention)
+    if pool_type == "max":
+        return window.largest_with_zeros(x)
+    return window.mean_with_zeros(x) if pool_type == "avg" else window.sum(x)
+
+
+def _window(g: Builder, x: Value, kernel: Shape, stride: Shape, pad: Shape, convention: str) -> "_Window":
+    stride, pad = stride or (1,) * len(kernel), pad[: len(kernel)] or (0,) * len(kernel)
+    axes = zip(x.shape[2:], kernel, stride, pad, strict=True)
+    overhang = [_overhang(size + 2 * p - k, k, s, convention) for size, k, s, p in axes]
+    return _Window(g, kernel, stride, pad, tuple(overhang))
+
+
+def _overhang(room: Size, kernel: int, stride: int, convention: str) -> int:
     """How far the last window reaches past the padding: at most, where the size is free."""
+    if convention == "valid":
+        return 0
+    if convention == "same":  # a window starts at every stride, and nothing is padded before the first
+        return kernel - 1
     return -room % stride if isinstance(room, int) else stride - 1
 
 
@@ -94,6 +128,11 @@ class _Window(NamedTuple):
             return self._pooled("MaxPool", x, self.pad, self.ends)
         return self._pooled("MaxPool", self._padded(x, self.pad, self.ends, _lowest(x.dtype)))
 
+    def largest_with_zeros(self, x: Value) -> Value:
+        none = (0,) * len(self.pad)
+        x = self._padded(x, self.pad, self.pad, 0)
+        return self._pooled("MaxPool", self._padded(x, none, self.overhang, -math.inf))
+
     def mean(self, x: Value, count_padding: bool) -> Value:
         """The overhang is never counted."""
         if self._is_symmetric:
@@ -101,18 +140,18 @@ class _Window(NamedTuple):
             return self._pooled("AveragePool", x, self.pad, self.pad, count_include_pad=counts_all)
         counted = self.g.full([1, 1, *x.shape[2:]], 1, x.dtype)
         counted = self._padded(counted, self.pad, self.pad, 1 if count_padding else 0)
-        shares = self._replace(pad=(0,) * len(self.pad))._mean_with_zeros(counted)
-        return self._mean_with_zeros(x) / self.g.add("Max", shares, 1 / math.prod(self.kernel))
+        shares = self._replace(pad=(0,) * len(self.pad)).mean_with_zeros(counted)
+        return self.mean_with_zeros(x) / self.g.add("Max", shares, 1 / math.prod(self.kernel))
 
     def sum(self, x: Value) -> Value:
-        return self._mean_with_zeros(x) * math.prod(self.kernel)
+        return self.mean_with_zeros(x) * math.prod(self.kernel)
 
     @property
     def _is_symmetric(self) -> bool:
         """Before July 2026, ONNX Runtime's CUDA provider took AveragePool's end pads to be its start pads."""
         return self.meets_data and not any(self.overhang)
 
-    def _mean_with_zeros(self, x: Value) -> Value:
+    def mean_with_zeros(self, x: Value) -> Value:
         if self._is_symmetric:
             return self._pooled("AveragePool", x, self.pad, self.pad, count_include_pad=True)
         return self._pooled("AveragePool", self._padded(x, self.pad, self.ends, 0))

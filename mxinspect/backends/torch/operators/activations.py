@@ -28,9 +28,13 @@ def leaky_relu(
     x: Tensor,
     gamma: Tensor | None = None,
     *,
-    act_type: Literal["leaky", "prelu", "elu", "selu", "gelu"],
+    act_type: Literal["leaky", "prelu", "elu", "selu", "gelu", "rrelu"],
     slope: float,
-) -> Tensor:
+    lower_bound: float,
+    upper_bound: float,
+) -> Tensor | tuple[Tensor, Tensor]:
+    if act_type == "rrelu":  # only training draws the slopes, and fills the second output with them
+        return F.leaky_relu(x, (lower_bound + upper_bound) / 2), torch.zeros_like(x)
     if gamma is not None and gamma.ndim == 1 and x.ndim > 1:
         return F.prelu(x, gamma)
     if gamma is not None:
@@ -120,6 +124,11 @@ def softmax_output(x: Tensor, label: Tensor, *, multi_output: bool, preserve_sha
 
 @operator("LinearRegressionOutput", "MAERegressionOutput", "SVMOutput")
 def regression_output(x: Tensor, label: Tensor) -> Tensor:
+    return x
+
+
+@operator("IdentityAttachKLSparseReg")
+def sparseness_penalty(x: Tensor, moving_average: Tensor) -> Tensor:
     return x
 
 

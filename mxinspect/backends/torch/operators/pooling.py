@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from mxinspect.backends.torch.refusals import unusual_pooling
+from mxinspect.backends.torch.refusals import unusual_pooling, unusual_pooling_v1
 from mxinspect.backends.torch.registry import Shape, operator, require, rounded_once
 
 _MAX = {1: F.max_pool1d, 2: F.max_pool2d, 3: F.max_pool3d}
@@ -21,7 +21,7 @@ def pooling(
     kernel: Shape,
     pool_type: Literal["max", "avg", "sum", "lp"],
     global_pool: bool,
-    pooling_convention: Literal["valid", "full"],
+    pooling_convention: Literal["valid", "full", "same"],
     stride: Shape,
     pad: Shape,
     p_value: int | None,
@@ -35,8 +35,8 @@ def pooling(
     if global_pool:
         y = _global_pool(x, pool_type, power)
     else:
-        stride, pad = stride or (1,) * len(kernel), pad or (0,) * len(kernel)
-        window = _Window(x, kernel, stride, pad, pooling_convention == "full")
+        stride, pad = stride or (1,) * len(kernel), pad[: len(kernel)] or (0,) * len(kernel)
+        window = _Window(x, kernel, stride, pad, pooling_convention)
         if pool_type == "max":
             y = window.largest(x)
         elif pool_type == "avg":
@@ -46,11 +46,35 @@ def pooling(
     return y.movedim(1, -1) if channels_last else y
 
 
+@operator("Pooling_v1", refuses=unusual_pooling_v1)
+@rounded_once
+def pooling_v1(
+    x: Tensor,
+    *,
+    kernel: Shape,
+    pool_type: Literal["max", "avg", "sum"],
+    global_pool: bool,
+    pooling_convention: Literal["valid", "full"],
+    stride: Shape,
+    pad: Shape,
+) -> Tensor:
+    """It pads with zeros even for a maximum, and divides a mean by the whole kernel even at the edge."""
+    if global_pool:
+        return _global_pool(x, pool_type, 1)
+    stride, pad = stride or (1, 1), pad or (0, 0)
+    x = F.pad(x, [pad[1], pad[1], pad[0], pad[0]])
+    down, across = _Window(x, kernel, stride, (0, 0), pooling_convention).overhang
+    if pool_type == "max":
+        return F.max_pool2d(F.pad(x, [0, across, 0, down], value=-math.inf), kernel, stride)
+    mean = F.avg_pool2d(F.pad(x, [0, across, 0, down]), kernel, stride)
+    return mean if pool_type == "avg" else mean * math.prod(kernel)
+
+
 def _global_pool(x: Tensor, pool_type: str, power: int) -> Tensor:
     axes = list(range(2, x.ndim))
     if pool_type in ("max", "avg"):
         return x.amax(axes, keepdim=True) if pool_type == "max" else x.mean(axes, keepdim=True)
-    return _norm(x, window=_Window(x, x.shape[2:], (1,) * len(axes), (0,) * len(axes), False), power=power)
+    return _norm(x, window=_Window(x, x.shape[2:], (1,) * len(axes), (0,) * len(axes)), power=power)
 
 
 @rounded_once
@@ -63,12 +87,18 @@ class _Window:
     """PyTorch pads by at most half a kernel and drops a last window that starts in the padding, so
     anything but the plain case is padded here."""
 
-    def __init__(self, x: Tensor, kernel: Shape, stride: Shape, pad: Shape, full: bool) -> None:
+    def __init__(
+        self, x: Tensor, kernel: Shape, stride: Shape, pad: Shape, convention: str = "valid"
+    ) -> None:
         require(x.ndim == len(kernel) + 2, f"its data has {x.ndim} dimensions, but needs {len(kernel) + 2}")
         slack = [size + 2 * p - k for size, p, k in zip(x.shape[2:], pad, kernel, strict=True)]
         require(min(slack) >= 0, f"its kernel {kernel} is larger than its data {tuple(x.shape[2:])}")
         self.kernel, self.stride, self.pad = kernel, stride, pad
-        self.overhang = [-room % s if full else 0 for room, s in zip(slack, stride, strict=True)]
+        self.overhang = [0] * len(kernel)
+        if convention == "full":
+            self.overhang = [-room % s for room, s in zip(slack, stride, strict=True)]
+        elif convention == "same":  # a window starts at every stride, and nothing is padded before the first
+            self.overhang = [k - 1 for k in kernel]
         self.plain = not any(self.overhang) and all(2 * p <= k for p, k in zip(pad, kernel, strict=True))
 
     def largest(self, x: Tensor) -> Tensor:

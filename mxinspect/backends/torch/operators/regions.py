@@ -121,3 +121,66 @@ def position_sensitive_pooling(
     of_bins = torch.arange(pooled_size, device=x.device) * groups // pooled_size
     x = x.unflatten(1, (output_dim, groups, groups))[:, :, of_bins][:, :, :, of_bins]
     return torch.einsum("rcijh,rih->rcij", torch.einsum("bcijhw,rbjw->rcijh", x, across), down) * exists
+
+
+def _shifted_samples(starts: Tensor, step: Tensor, samples: int, size: int) -> list[Tensor]:
+    """Along one axis, for each bin: the pixels that it reads, and their shares in its mean."""
+    points = starts[..., None] + torch.arange(samples, device=starts.device) * step[..., None]
+    inside = ((points >= -0.5) & (points <= size - 0.5)).to(points.dtype)
+    shares = inside / inside.sum(-1, keepdim=True).clamp(min=1)
+    points = points.nan_to_num(0).clamp(0, size - 1)
+    before, beyond = points.long(), points.frac()
+    pixels = torch.cat([before, (before + 1).clamp(max=size - 1)], -1)
+    return [pixels, torch.cat([shares * (1 - beyond), shares * beyond], -1)]
+
+
+@operator("_contrib_DeformablePSROIPooling")
+@rounded_once
+def deformable_pooling(
+    x: Tensor,
+    regions: Tensor,
+    shifts: Tensor | None = None,
+    *,
+    spatial_scale: float,
+    output_dim: int,
+    group_size: int,
+    pooled_size: int,
+    part_size: int,
+    sample_per_part: int,
+    trans_std: float,
+    no_trans: bool,
+) -> Tensor:
+    """Each class of channels moves each part of a region by its own share of the region's size."""
+    (height, width), (image, corners, exists) = x.shape[2:], _region_parts(x, regions)
+    bins, groups = torch.arange(pooled_size, device=x.device), group_size or pooled_size
+    if shifts is None:
+        shifts = x.new_zeros(1, 2, pooled_size, pooled_size)
+    else:
+        parts = (bins.to(x.dtype) / pooled_size * (part_size or pooled_size)).long()
+        shifts = shifts[:, :, parts][:, :, :, parts].to(x.dtype) * trans_std
+    classes = shifts.shape[1] // 2
+    # From here on, the axes are regions, classes, and the rows and columns of bins.
+    left, top, right, bottom = _rounded_away(corners)[..., None, None, None].unbind(1)
+
+    def samples(low: Tensor, high: Tensor, places: Tensor, shift: Tensor, size: int) -> list[Tensor]:
+        start = low * spatial_scale - 0.5
+        length = ((high + 1) * spatial_scale - 0.5 - start).clamp(min=0.1)
+        starts = places * (length / pooled_size) + start + shift * length
+        return _shifted_samples(starts, length / pooled_size / sample_per_part, sample_per_part, size)
+
+    rows, down = samples(top, bottom, bins[:, None], shifts[:, 1::2], height)
+    columns, across = samples(left, right, bins, shifts[:, 0::2], width)
+    group = bins * groups // pooled_size
+    maps = (image[:, None] * classes + torch.arange(classes, device=x.device))[..., None, None]
+    maps = (maps * groups + group[:, None]) * groups + group
+    pixels = ((maps[..., None] * height + rows) * width)[..., None] + columns[..., None, :]
+    shares = down[..., None] * across[..., None, :]
+    table = x[:, : output_dim * groups**2].unflatten(1, (classes, -1, groups**2)).movedim(2, 5).flatten(0, 4)
+    y = F.embedding_bag(
+        pixels.flatten(4).flatten(0, 3),
+        table.contiguous(),
+        mode="sum",
+        per_sample_weights=shares.flatten(4).flatten(0, 3),
+    )
+    y = y.unflatten(0, (-1, classes, pooled_size, pooled_size)).movedim(4, 2).flatten(1, 2)
+    return y.masked_fill(~exists, 0)

@@ -88,6 +88,9 @@ def activation(call: OperatorCall) -> Made:
     if kind in ("leaky", "elu"):
         function = "F.elu" if kind == "elu" else "F.leaky_relu"
         return call.elementwise(f"{function}({{0}}, {number(call.attrs.slope)})")
+    if kind == "rrelu":
+        slope = number((call.attrs.lower_bound + call.attrs.upper_bound) / 2)
+        return [call.elementwise(f"F.leaky_relu({{0}}, {slope})"), call.elementwise("torch.zeros_like({0})")]
     if kind != "prelu":
         return call.elementwise(_ACTIVATIONS[kind]) if kind in _ACTIVATIONS else None
     if not (held := call.weights("weight")) or call.rank(1) != 1 or call.rank() < 2:

@@ -86,7 +86,7 @@ def convolution(call: OperatorCall) -> Made:
 @rule("Pooling")
 def pooling(call: OperatorCall) -> Made:
     a, axis, count = call.attrs, _channel_axis(call), call.rank() - 2
-    if a.pool_type not in ("max", "avg") or not call.is_float or count < 1:
+    if a.pool_type not in ("max", "avg") or a.pooling_convention == "same" or not call.is_float or count < 1:
         return None
     if a.global_pool:
         constructor, arguments = (
