@@ -7,6 +7,7 @@ import onnx
 from playwright.sync_api import expect
 
 import mxinspect
+from tests.support import own_operators
 from tests.support.checkpoints import tiny_model, write
 from tests.support.digit_pictures import write_digits
 
@@ -88,3 +89,22 @@ def test_class_subfolders_are_offered_and_give_the_labels(clicks, tmp_path):
     clicks.act("use_values", files=[clicks.ask("folder", path="classes")["pictures"]])
     clicks.cast(prove=True)
     assert "12 labelled inputs" in " ".join(clicks.screen["plan"]["lines"])
+
+
+def test_a_file_of_operators_runs_only_at_its_button_and_is_watched(inspect, tmp_path):
+    write(own_operators.gated(), tmp_path)
+    (tmp_path / "ops.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\n{own_operators.REPLACEMENT}")
+    screen = inspect("'model'")
+    screen.tab("Findings")
+    screen.field("File of operators").fill("ops.py")
+    screen.click("Open")
+    screen.tab("Findings")
+    assert not (tmp_path / "ran").exists()
+    screen.click("Use its operators")
+    expect(screen.root.locator("[data-code=op-supplied]")).to_be_visible()
+    expect(screen.root.locator("[data-code=op-custom]")).to_have_count(0)
+    assert screen.code().endswith("ckpt = ckpt.with_operators('ops.py')")
+    (tmp_path / "ops.py").write_text("")
+    expect(screen.verdict).to_contain_text("Changed or removed since it was opened: ops.py")
+    screen.click("Open again")
+    expect(screen.root.locator("[data-code=op-custom]")).to_be_attached()

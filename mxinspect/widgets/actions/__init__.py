@@ -53,6 +53,7 @@ LABELS: dict[Callable[..., None], str | None] = {
     Actions.pin: None,
     Actions.unpin: None,
     Actions.fix: "Fixing",
+    Actions.add_operators: "Running the file of operators",
     Actions.cut: "Cutting",
     Actions.end_at: "Cutting",
     Actions.start_at: "Cutting",

@@ -41,6 +41,21 @@ class Changing(Click):
         else:
             self._tell("note", "There is nothing more to fix.")
 
+    def add_operators(self) -> None:
+        snapshot = self.snapshot
+        if not (path := self._file("operators")):
+            raise WrongCall("Name the Python file that has your operators.")
+        if snapshot.is_cast:
+            raise WrongCall("Operators come before a cast. Undo the cast first.")
+        call = Call(snapshot.ckpt, "with_operators", path)
+        after = snapshot.then(call.make(self.progress), "the file of operators", f"ckpt = {call}")
+        self._push(after)
+        snapshot.source.origin.add_files([path])
+        done = after.model.applied[len(snapshot.model.applied) :]
+        self._tell(
+            "ok", " ".join(each.description for each in done) or f"Runs now use the operators in {path}."
+        )
+
     def cut(self, outputs: list[str], start: list[str]) -> None:
         self._transform(
             Call(self.snapshot.ckpt, "cut", outputs=outputs or None, start=start or None), "the cut", "cut"

@@ -4,7 +4,20 @@ import { counted, fill, h } from "../../views/static/dom.js";
 import { button, hint, prose, taskButton, textButton, textField } from "../../views/static/elements.js";
 import { matcher } from "../../views/static/matching.js";
 import { exportCsv } from "./kernel_table.js";
+import { settingField } from "./settings.js";
 import { toneMark } from "./verdict.js";
+
+const FOREIGN_OPERATOR_CODES = ["op-custom", "op-unknown"];
+
+/** Only this button runs the file, so nothing that is opened or uploaded is ever run by itself. */
+function operatorsRow(app) {
+  const add = () => app.kernel.act("add_operators");
+  const file = settingField(app, "operators", "File of operators", { placeholder: "ops.py", size: 24 }, add);
+  const about = "Have a Python file with these operators? It will be run, so name only one that you trust.";
+  const row = h("div.row.offer", {}, h("span.grow", {}, about), file, taskButton("Use its operators", add));
+  app.kernel.watch(["checked"], (checked) => (row.hidden = !checked?.findings.some(({ code }) => FOREIGN_OPERATOR_CODES.includes(code))));
+  return row;
+}
 
 function renameList(renames) {
   const row = ([old, name]) => [h("span", {}, old), h("span.muted", {}, "→"), h("span", {}, name)];
@@ -19,6 +32,7 @@ export function findingsPanel(app) {
   const head = [
     hint("One finding for each cause. The verdict counts these, and the graph outlines the nodes that they touch."),
     h("div.row", {}, filter, h("span.grow"), button("Export CSV", () => exportCsv(app, "findings"))),
+    operatorsRow(app),
   ];
   let reviewed = null;
 
