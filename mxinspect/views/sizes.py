@@ -1,5 +1,6 @@
 """How large a model is, and the shapes along its edges, for the inputs as given or else as guessed."""
 
+import os
 from collections.abc import Mapping, Sequence
 
 from mxinspect.errors import RunFailed
@@ -19,10 +20,9 @@ def size_facts(model: Model) -> list[tuple[str, str]]:
             ("Multiply-adds", f"{found.multiply_adds:,}"),
             ("Activations", size_text(found.activation_bytes)),
         ]
-        fed = (
-            f"{name} {shape_text(x)}{' (guessed)' if name in found.guessed else ''}"
-            for name, x in found.inputs.items()
-        )
+        remarks = dict.fromkeys(found.guessed, " (guessed)")
+        remarks |= {name: f" (from {os.path.basename(file)})" for name, file in found.stated.items()}
+        fed = (f"{name} {shape_text(x)}{remarks.get(name, '')}" for name, x in found.inputs.items())
         if found.inputs:
             facts.append(("Counted for", printable(listed(fed))))
     return facts

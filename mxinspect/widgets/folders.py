@@ -5,8 +5,8 @@ import os
 from typing import Any
 
 from mxinspect import formats
-from mxinspect.formats import archives, pairing, pictures
-from mxinspect.formats.file_systems import Disk
+from mxinspect.formats import pairing, pictures
+from mxinspect.formats.file_systems import Disk, is_packed
 from mxinspect.text import size_text
 from mxinspect.widgets.history import Snapshot
 from mxinspect.widgets.paths import Finder, short
@@ -57,7 +57,7 @@ def _kind(entry: os.DirEntry[str]) -> str:
     name = entry.name.lower()
     if entry.is_dir():
         return "folder"
-    if name.endswith(archives.SUFFIXES):
+    if is_packed(entry.path):
         return "archive"
     if name.endswith(".npz"):
         return "inputs"
@@ -68,9 +68,9 @@ def _kind(entry: os.DirEntry[str]) -> str:
 
 def candidates(path: str) -> list[dict[str, Any]]:
     path = os.path.expanduser(path)
-    whole = os.path.isdir(path) or path.lower().endswith(archives.SUFFIXES)
-    found = formats.find_checkpoints(path) if whole else _pairs_with(path)
-    base = os.path.join(path if whole else os.path.dirname(path), "")
+    is_container = os.path.isdir(path) or is_packed(path)
+    found = formats.find_checkpoints(path) if is_container else _pairs_with(path)
+    base = os.path.join(path if is_container else os.path.dirname(path), "")
     return [
         {**each._asdict(), "label": " + ".join(file.removeprefix(base) for file in each if file)}
         for each in found[:_MOST_CANDIDATES]

@@ -4,8 +4,7 @@ import os
 import re
 
 from mxinspect.errors import UnreadableFile
-from mxinspect.formats import archives
-from mxinspect.formats.file_systems import place_of
+from mxinspect.formats.file_systems import is_packed, place_of
 from mxinspect.text import listed
 
 _QUOTED = re.compile(r"""r?["'`“](.*)["'`”]""", re.DOTALL)
@@ -88,7 +87,7 @@ def namesake(name: str, checkpoint: str) -> str | None:
 
 def _folder_of(checkpoint: str) -> str:
     path = os.path.expanduser(checkpoint)
-    return path if os.path.isdir(path) or path.lower().endswith(archives.SUFFIXES) else os.path.dirname(path)
+    return path if os.path.isdir(path) or is_packed(path) else os.path.dirname(path)
 
 
 def _names_something(path: str) -> bool:
