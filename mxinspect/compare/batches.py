@@ -16,7 +16,7 @@ from mxinspect import formats, inference
 from mxinspect.compare.labels import Labels, misfit, numbers_of
 from mxinspect.errors import WrongCall
 from mxinspect.formats.pictures import Images
-from mxinspect.inference.inputs.guessing import guess_shapes
+from mxinspect.inference.inputs.guessing import guess_shapes, stated_shape_notes
 from mxinspect.model import InputSpec, Model
 from mxinspect.model.model import Pictures
 from mxinspect.running import Session
@@ -65,7 +65,7 @@ class Batches:
         is_single = inputs is None or is_one_batch(inputs, model)
         self.expected = len(inputs) if not is_single and isinstance(inputs, Sized) else None
         self.count = 0
-        self.notes: list[str] = []  # on the scale of the inputs
+        self.notes: list[str] = []  # on the scale and the shapes of the inputs
         self.warnings: list[str] = []
         self._made_up: dict[str, None] = {}
         self._kept: Iterable[Batch] | None = None
@@ -97,6 +97,7 @@ class Batches:
         """Put pictures and made-up values at the scale that the model, or this form of it, was trained on."""
         probed = self.example if runnable is None else with_inputs_of(runnable, self.example)
         scaled, self.notes, self.warnings = at_trained_scale(session, probed)
+        self.notes += stated_shape_notes(probed)
         changed = {name: x for name, x in scaled.inputs.items() if x is not probed.inputs.get(name)}
         self._given = _with_inputs(self._given, changed)
         self._values = self._checked(self._given.inputs, "your inputs")

@@ -9,6 +9,7 @@ from PIL import Image
 import mxinspect
 from mxinspect.errors import NeedsGraph
 from mxinspect.fleet import survey_rows
+from tests.inference.test_stated_shapes import any_size
 from tests.support.checkpoints import tiny_model, write
 from tests.support.layouts import params_bytes, zip_bytes
 
@@ -57,6 +58,13 @@ def test_a_run_says_where_its_shape_came_from(needs_mxnet, tmp_path):
     result = mxinspect.load(write(tiny_model(), tmp_path)).forward(device="cpu")
     assert result.inputs["data"].shape == (2, 3, 4, 20)
     assert [note for note in result.notes if "2×3×4×20" in note] == ["From model-shapes.json: data 2×3×4×20."]
+
+
+def test_an_export_is_proved_at_the_stated_shape_and_takes_others(needs_mxnet, tmp_path):
+    (tmp_path / "model-shapes.json").write_text('[{"name": "data", "shape": [2, 3, 37, 53]}]')
+    result = mxinspect.load(write(any_size(), tmp_path)).export(tmp_path / "net.onnx")
+    assert result.proved and result.inputs == {"data": ("batch", 3, "height", "width")}
+    assert "From model-shapes.json: data 2×3×37×53." in result.notes
 
 
 def test_a_malformed_file_is_a_note(tmp_path):
