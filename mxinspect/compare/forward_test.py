@@ -20,6 +20,7 @@ from mxinspect.model import Model
 from mxinspect.progress import Progress
 from mxinspect.running import ForwardResult
 from mxinspect.text import error_text, listed, printable, sentences, shape_text
+from mxinspect.transforms.draws import has_draws
 
 
 def judged_forward(
@@ -95,7 +96,13 @@ class _Against:
         verdict = judge.verdict([figures], self.tolerance)
         result.errors = [gap.error for gap in figures.gaps]
         may_be_ties = verdict.error > self.tolerance and not is_stated and rankings(graph)
-        if may_be_ties or (figures.saturated and verdict.error <= self.tolerance):
+        if has_draws(graph):  # so far, each side has made its own
+            if (with_same_draws := self._second_look(judge)) is None:
+                result.doubt = "The error against the original could not be measured: both draw at random."
+                result.failure, result.errors = result.doubt if is_stated else None, []
+                return
+            verdict, result.errors = with_same_draws, []
+        elif may_be_ties or (figures.saturated and verdict.error <= self.tolerance):
             verdict = self._second_look(judge) or verdict
         result.error, result.scores, result.remarks = verdict.error, verdict.scores, verdict.remarks
         said = f"Error against the original: {error_text(verdict.error, self.tolerance)}"

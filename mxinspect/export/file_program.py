@@ -12,7 +12,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from mxinspect import inference, temporary
-from mxinspect.backends.exported_file import Port
+from mxinspect.backends.exported_file import Port, WithFixedDraws
 from mxinspect.backends.interface import Feeds
 from mxinspect.compare.measure import Outputs
 from mxinspect.compare.programs import Traced, rounded
@@ -25,6 +25,7 @@ from mxinspect.model import Edge, Model, edit
 from mxinspect.progress import Progress
 from mxinspect.running import Runtime, Session
 from mxinspect.text import listed, printable
+from mxinspect.transforms.draws import has_draws
 
 
 class FileProgram:
@@ -33,7 +34,7 @@ class FileProgram:
     def __init__(self, session: Session, to: Format, target: str, model: Model, draft: Draft | None = None):
         self.session, self.to, self.target, self.model = session, to, target, model
         self.graph, self._draft = model.require_graph("An export"), draft
-        ports: Mapping[str, Port] = session.call(_open, session.engine, target)
+        ports: Mapping[str, Port] = session.call(_open, session.engine, target, has_draws(self.graph))
         dtypes = {entry.name: entry.dtype for entry in inference.infer(model).inputs}
         # By the checkpoint's name for each input: the file's name, and what the file says of it.
         self._inputs = {
@@ -115,9 +116,9 @@ def _matched(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:
     return dict(zip(ours, theirs or ours, strict=True))
 
 
-def _open(runtime: Runtime, engine: str, target: str) -> Mapping[str, Port]:
+def _open(runtime: Runtime, engine: str, target: str, draws: bool) -> Mapping[str, Port]:
     opened = import_module(f"mxinspect.backends.{engine}.exported").open_export(target)
-    runtime.state[FileProgram, target] = opened
+    runtime.state[FileProgram, target] = WithFixedDraws(opened) if draws else opened
     return dict(opened.inputs)
 
 

@@ -14,6 +14,7 @@ from mxinspect.compare.tolerances import require_tolerance
 from mxinspect.errors import CannotRepair, MissingDependency, RunFailed, UnreadableFile
 from mxinspect.export.draft import Draft
 from mxinspect.export.file_program import FileProgram
+from mxinspect.export.foreign_draws import account_for_draws
 from mxinspect.export.preparing import prepare, with_shapes
 from mxinspect.export.proof import Criteria, Proof
 from mxinspect.export.reference import SECONDS, Reference
@@ -110,6 +111,7 @@ class Prover:
             return
         result.inputs = result.inputs or files.shapes
         Proof(result, files, reference, self.criteria, self.progress).run()
+        account_for_draws(result, files, reference)
         if result.proved and reference.program.session.engine == session.engine:
             shared = (
                 f"The reference ran on {session.label} too, so a fault in its translation would not show."

@@ -21,6 +21,7 @@ from mxinspect.model import Model
 from mxinspect.progress import Progress
 from mxinspect.running import Runtime
 from mxinspect.text import error_text
+from mxinspect.transforms.draws import has_draws
 
 Result = TypeVar("Result")
 
@@ -134,7 +135,8 @@ class Reference:
         elif self._is_quantized:
             gap = error_between(expected, ModelProgram(session, self.prepared.mended).run(feeds))
             yield f"MXNet's int8 run rounds each activation, and differs by {error_text(gap)}."
-        elif has(ops.CONVOLUTION) and not has(ops.RANKS):  # the fault is in the fusion of convolutions
+        # The fault is in the fusion of convolutions.
+        elif has(ops.CONVOLUTION) and not (has(ops.RANKS) or has_draws(graph)):
             self.program.close()
             gap = error_between(session.call(_run_fused, without_values(self.program.model), feeds), expected)
             if gap > max(tolerance, TOLERANCES["float32"]):

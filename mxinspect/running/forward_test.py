@@ -99,7 +99,7 @@ def _test(runtime: Runtime, model: Model, result: ForwardResult) -> ForwardResul
         runtime.progress.report("Making the inputs")
         feeds = result.inputs = runtime.feeds(model, notes=result.notes)
         runtime.progress.report("Loading the arrays")
-        program = runtime.load(model)
+        program = runtime.load(model, real_draws=True)
         result.emulated = program.emulated
         if runtime.dequantizes(graph):
             result.notes.append(dequantized_note(runtime.framework))

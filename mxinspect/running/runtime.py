@@ -23,6 +23,8 @@ from mxinspect.running.program_cache import ProgramCache
 from mxinspect.running.real_operators import RealOperators, needs_real_operators
 from mxinspect.text import counted, printable
 from mxinspect.transforms.dequantizing import can_dequantize, to_plain_floats
+from mxinspect.transforms.draws import has_draws
+from mxinspect.transforms.fixed_draws import with_fixed_draws
 from mxinspect.transforms.passes import Rewritten
 from mxinspect.transforms.portability import PASSES
 
@@ -59,13 +61,14 @@ class Runtime:
     def framework(self) -> str:
         return registry.backends()[self._engine_name].framework
 
-    def rewritten(self, model: Model) -> Rewritten:
+    def rewritten(self, model: Model, *, real_draws: bool = False) -> Rewritten:
         """What this engine runs for the model: the model itself, or else after as few passes as it takes.
 
         Raises NodeFailed if that still has a node that the engine does not support.
         """
-        graph, rewritten = model.require_graph("Running"), Rewritten(model)
-        unsupported = self.engine.unsupported(graph, self.device)
+        graph = model.require_graph("Running")
+        rewritten = Rewritten(model) if real_draws else with_fixed_draws(model)
+        unsupported = self.engine.unsupported(rewritten.model.require_graph("Running"), self.device)
         for apply in () if registry.backends()[self._engine_name].runs_quantized else PASSES:
             if unsupported:
                 with _failing_the_run():
@@ -87,13 +90,18 @@ class Runtime:
                 text += f" The same goes for {counted(others, 'other node')}."
             raise NodeFailed(node, printable(text))
 
-    def load(self, model: Model) -> RewrittenProgram:
-        """The model on the device. Its failures name their node. On a CPU it may be loaded already."""
+    def load(self, model: Model, *, real_draws: bool = False) -> RewrittenProgram:
+        """The model on the device. Its failures name their node. On a CPU it may be loaded already.
+
+        Every program makes the same draws, so that any two can be compared, unless `real_draws` is asked for.
+        """
+        if real_draws and has_draws(model.require_graph("Running")):
+            return self._load(model, real_draws=True)
         return self._programs.get(model, self._load) if self.device == "cpu" else self._load(model)
 
-    def _load(self, model: Model) -> RewrittenProgram:
+    def _load(self, model: Model, real_draws: bool = False) -> RewrittenProgram:
         model = runnable(with_usable_dtypes(model))
-        rewritten = self.rewritten(model)
+        rewritten = self.rewritten(model, real_draws=real_draws)
         self.dequantized(Model(model.graph))  # which refuses ranges among the outputs
         real = self._registered(model)
         program = _NamingProgram(model, rewritten, lambda x: self.engine.load(x, self.device))
