@@ -113,8 +113,8 @@ class _Search:
         lighter = {name: (None, *shape[1:]) if len(shape) >= 4 else shape for name, shape in declared.items()}
         # One stated shape that does not fit is no reason to drop the others.
         but_one = [{x: y for x, y in self.stated.items() if x != name} for name in self.stated]
-        hints: list[Known] = [self.stated, *but_one[:_MOST_STATED_RETRIES]]
-        starts = [*({**lighter, **hint} for hint in hints), lighter, declared, {}]
+        hints = [self.stated, *but_one[:_MOST_STATED_RETRIES]]
+        starts: list[Known] = [*({**lighter, **hint} for hint in hints), lighter, declared, {}]
         budget = self.trials_left
         for start in (start for number, start in enumerate(starts) if start not in starts[:number]):
             for assume in ("likely", "defaults"):
