@@ -35,6 +35,8 @@ class Reranked(NamedTuple):
     program: ModelProgram  # its own scores are further outputs
     feeds: Feeds
     scores: Outputs  # the other program's
+    # By number, its outputs in that very run. A runtime that must show a tensor may round it differently.
+    outputs: dict[int, NDArray[Any]]
 
 
 def past_ties(
@@ -47,7 +49,8 @@ def past_ties(
     with closing(reranked(program, reference, feeds)) as attempts:
         for attempt in attempts:
             results = attempt.program.run(attempt.feeds)
-            gaps = list(map(Gap.between, got[: len(figures.gaps)], results))
+            outputs = [attempt.outputs.get(number, got[number]) for number in range(len(figures.gaps))]
+            gaps = list(map(Gap.between, outputs, results))
             before = error_between(attempt.scores, results[len(results) - len(attempt.scores) :])
             if max(before, *(gap.error for gap in gaps)) <= tolerance:
                 names = (reference.graph.nodes[index].name for index in reversed(rankings(reference.graph)))
@@ -67,18 +70,21 @@ def reranked(program: Program, reference: ModelProgram, feeds: Feeds) -> Generat
         if _sorts(node) or not reference.graph.nodes[edge.node].is_variable
     }
     own = reference.trace(feeds, list(counterparts))
-    traced = program.trace(feeds, [counterparts[edge] for edge in own])
+    heads = program.graph.heads
+    traced = program.trace(feeds, [*(counterparts[edge] for edge in own), *heads])
+    outputs = {number: traced[head] for number, head in enumerate(heads) if head in traced}
     scores = {edge: rounded(traced.get(counterparts[edge], x), x.dtype.name) for edge, x in own.items()}
     if any(scores[edge].shape != own[edge].shape for edge in scores):
         return
     # MXNet's sort leaves equal scores in any order, and the other frameworks in the order of their indices.
     sorts = (node for node in ours if _sorts(node) and node.inputs[0] in scores)
     untied = {node.inputs[0]: _untied(node, scores[node.inputs[0]]) for node in sorts}
-    opened, names = _with_scores_as_inputs(reference.model, scores)
+    dtypes_read = {edge: traced[other].dtype.name for edge, other in counterparts.items() if other in traced}
+    opened, names = _with_scores_as_inputs(reference.model, scores, dtypes_read)
     with closing(ModelProgram(reference.session, opened)) as ranking_as_given:
         for given in [scores, scores | untied] if untied else [scores]:
             further = {names[edge]: values for edge, values in given.items()}
-            yield Reranked(ranking_as_given, {**feeds, **further}, list(scores.values()))
+            yield Reranked(ranking_as_given, {**feeds, **further}, list(scores.values()), outputs)
 
 
 def _sorts(node: Node) -> bool:
@@ -102,8 +108,13 @@ def _untied(node: Node, scores: NDArray[Any]) -> NDArray[Any]:
     return np.ascontiguousarray(sign * placed, scores.dtype)
 
 
-def _with_scores_as_inputs(model: Model, scores: Traced) -> tuple[Model, Mapping[Edge, str]]:
-    """The rankings read new inputs, whose names are returned, and what they read before is an output."""
+def _with_scores_as_inputs(
+    model: Model, scores: Traced, dtypes_read: Mapping[Edge, str]
+) -> tuple[Model, Mapping[Edge, str]]:
+    """The rankings read new inputs, whose names are returned, and what they read before is an output.
+
+    A threshold is rounded to the dtype in which the other program reads the scores.
+    """
     graph = model.require_graph("A proof")
     ranking, editor = set(rankings(graph)), edit.Editor(graph)
     given: dict[Edge, Edge] = {}
@@ -113,6 +124,9 @@ def _with_scores_as_inputs(model: Model, scores: Traced) -> tuple[Model, Mapping
     names = {edge: editor.builder.nodes[variable.node].name for edge, variable in given.items()}
     for index in range(len(graph.nodes)):
         node, stand_ins = editor.visit(index), given if index in ranking else {}
+        if stand_ins and "scalar" in node.attrs and dtypes_read.get(node.inputs[0]) in dtypes.NARROW:
+            threshold = rounded(np.array(node.number("scalar", 0.0)), dtypes_read[node.inputs[0]])
+            node = node.with_attrs(scalar=repr(float(threshold)))
         editor.put(node.with_inputs(stand_ins.get(edge) or editor.follow(edge) for edge in node.inputs))
     opened = editor.finish(map(editor.follow, [*graph.heads, *scores])).graph
     specs = {names[edge]: InputSpec(x.shape, dtypes.name_of(x.dtype)) for edge, x in scores.items()}

@@ -88,7 +88,8 @@ class Reexported:
     def trace(self, feeds: Feeds, edges: Sequence[Edge]) -> Traced:
         files = self._files
         found = files.trace(feeds, edges)
-        hidden = [x for x in dict.fromkeys(edges) if x not in found and self.graph.nodes[x.node].inputs]
+        shown = {*found, *self.graph.heads}  # the outputs must be those of the files themselves
+        hidden = [x for x in dict.fromkeys(edges) if x not in shown and self.graph.nodes[x.node].inputs]
         if not hidden:
             return found
         model = edit.with_pruned_graph(files.model, self.graph._replace(heads=tuple(hidden)))

@@ -15,6 +15,7 @@ from mxinspect.compare.batches import Batch
 from mxinspect.compare.judge import Figures, Judge, plain_error
 from mxinspect.compare.layer_errors import layer_errors, layers_of
 from mxinspect.compare.layers.comparison import RUINED
+from mxinspect.compare.layers.matching import only_converts
 from mxinspect.compare.measure import Outputs, error_between, finite_span, widened
 from mxinspect.compare.programs import ModelProgram, Program
 from mxinspect.compare.sensitivity import logits_of
@@ -175,7 +176,8 @@ class Mismatches:
             else "in shape, or by NaN or inf"
         )
         sentence = f"The first layer that differs is {node_text(graph, (first.node,))}, {how}."
-        hidden = [x for x in graph.nodes[first.node].inputs if x not in errors and graph.nodes[x.node].inputs]
+        sources = ((x, graph.nodes[x.node]) for x in graph.nodes[first.node].inputs)
+        hidden = [x for x, node in sources if x not in errors and node.inputs and not only_converts(node)]
         if hidden:
             names = listed(node_text(graph, (edge.node,)) for edge in hidden)
             sentence += f" The file does not show {names}, just before it."
