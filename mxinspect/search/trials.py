@@ -117,10 +117,7 @@ class Trials:
     def run_reference(self, files: BatchFiles, number: int, is_held_out: bool) -> None:
         """Note each tensor's largest finite magnitude. The feeds and the outputs go to the files."""
         batch, tensors = files.get("batch", number), [*self.candidates.tensors(), *self.heads]
-        feeds, outputs = (
-            self.runtime.feeds(self.model, batch.seed, batch.values),
-            dict[Tensor, Any].fromkeys(self.heads),
-        )
+        feeds, outputs = self.runtime.feeds(self.model, batch.seed, batch.values), {}
         if not self.peaks:
             self.shapes = guess_shapes(shaped_like(self.model, feeds)).tensors
             self.counts = multiply_adds(self.candidates.graph, self.shapes)
@@ -129,7 +126,7 @@ class Trials:
         for tensor, values in self._program(self.model).trace(feeds, list(peaks)):
             low, high, _ = finite_span(values)
             peaks[tensor] = max(peaks[tensor], -low, high)
-            if tensor in outputs:
+            if tensor in self.heads:
                 outputs[tensor] = values
         if not all(finite_span(outputs[head.within(())])[2] for head in self.candidates.graph.heads):
             require_finite_reference(self.model, self._program(self.model), feeds)

@@ -236,3 +236,20 @@ def test_what_only_a_proof_uses_is_refused_without_one(target, options):
     with pytest.raises(WrongCall):
         load(example("digits")).export(target, **options)
     assert not os.listdir()
+
+
+def test_a_float16_comparison_may_go_either_way_only_where_its_sides_all_but_tie():
+    """As in CenterNet, which keeps the scores that equal the largest around them."""
+    net = GraphBuilder()
+    heat = net.add("sigmoid", "heat", net.add("_mul_scalar", "faint", net.variable("data"), scalar=0.02))
+    around = net.add("Pooling", "around", heat, kernel=(3, 3), pad=(1, 1))
+    peaks = net.add("broadcast_mul", "peaks", net.add("broadcast_equal", "is_peak", around, heat), heat)
+    half = Checkpoint(Model(net.finish([peaks]), ())).with_inputs((1, 2, 16, 16)).cast("float16", prove=False)
+    result = half.export("net.onnx")
+    assert result.proved and "tie at is_peak" in result.doubt
+
+    def invert(graph):
+        next(node for node in graph.node if node.op_type == "Equal").op_type = "Greater"
+
+    edit(invert)
+    assert not half.verify("net.onnx").ok
