@@ -9,6 +9,7 @@ from mxinspect.checks.rules import RULES
 _FAMILIES = {
     "file": "Files",
     "format": "Formats",
+    "graph": "Weights with no graph",
     "names": "Names",
     "dtype": "Dtypes",
     "shape": "Shapes",

@@ -7,6 +7,7 @@ import re
 import typing
 import warnings
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from mxinspect import checks, formats, inference
@@ -49,21 +50,29 @@ def load(
     *,
     epoch: int | None = None,
     operators: Operators | None = None,
+    block: str | None = None,
 ) -> Checkpoint:
     """Open a checkpoint: either file, a prefix, a folder, an archive, or a live Gluon block.
 
     `params` names the arrays when their file name does not pair with the graph's, or those that a block is
     to have. `epoch` is the newest by default. `inputs` is an .npz file or a dict by name of arrays, shapes,
     dtypes or "1x3x224x224:float16". `operators` is as for `Checkpoint.with_operators`.
+    `block` builds the graph for lone arrays, in a worker: "FILE.py:NAME", "MODULE:NAME" or a zoo net's name.
     """
     params = None if params is None else formats.path_of(params, "params") or None
     if isinstance(source, str | os.PathLike):
         if epoch is not None and not hasattr(epoch, "__index__"):
             raise WrongCall(f"epoch must be a whole number, not {epoch!r}.")
         model = formats.open_model(os.fspath(source), params, epoch)
+        if block is not None:
+            from mxinspect.running.blocks import with_block
+
+            model = with_block(model, block, _input_specs(inputs, None))
         return Checkpoint(model).with_inputs(inputs).with_operators(operators)
     if not hasattr(source, "collect_params"):
         raise WrongCall(f"load takes a path or a Gluon block, not {type(source).__name__}.")
+    if block is not None:
+        raise WrongCall("block= is for a params file, and this is a Gluon block already.")
     if epoch is not None:
         raise WrongCall("A Gluon block has no epochs. Name the file of that epoch with params=.")
     from mxinspect.gluon import model_of_block
@@ -194,7 +203,8 @@ class Checkpoint:
 
         Raises when there are errors and nothing can be done about any of them.
         """
-        repair = checks.repair(self._model, unsafe=unsafe, codes=codes, progress=checked_progress(progress))
+        repair_of = partial(checks.repair, unsafe=unsafe, progress=checked_progress(progress), build=_build)
+        repair = repair_of(self._model, codes=codes)
         errors = [finding for finding in repair.remaining if finding.severity == "error"]
         if errors and not repair.applied:
             guess = next((error.fix for error in errors if error.fix and not error.fix.safe), None)
@@ -202,9 +212,7 @@ class Checkpoint:
             raise CannotRepair(f"{self._model.name}: nothing was fixed. {errors[0].message}{hint}")
         uncast, repaired = self._uncast, {finding.code for finding in repair.applied}
         if uncast and repaired:
-            uncast = Checkpoint(
-                checks.repair(uncast._model, unsafe=unsafe, codes=repaired, progress=progress).model
-            )
+            uncast = Checkpoint(repair_of(uncast._model, codes=repaired).model)
         fixed = Checkpoint(repair.model, uncast, None if repaired else self._plan)
         if repair.model.supplied:
             fixed._model = _held(repair.model, fixed.uncast._model, progress)
@@ -484,6 +492,12 @@ def _held(model: Model, uncast: Model, progress: Progress | None) -> Model:
     from mxinspect.compare.replacements import with_replacements_held
 
     return with_replacements_held(model, uncast, checked_progress(progress) or Progress())
+
+
+def _build(*job: Any) -> Model:
+    from mxinspect.running.blocks import with_zoo_net
+
+    return with_zoo_net(*job)
 
 
 def _warn(cautions: Collection[str]) -> None:

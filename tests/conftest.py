@@ -62,7 +62,7 @@ MARKED_BY_PLACE = {
         *(f"formats/test_{topic}.py" for topic in ("archives", "limits", "saving", "whole_job", "writing")),
         *(f"*test_{topic}.py" for topic in ("casting_twice", "checkpoint", "docs", "without_a_browser")),
         # These run whole nets, or sweep many cases.
-        *(f"{folder}/*" for folder in ("backends", "examples", "fleet", "gluon", "gpu")),
+        *(f"{folder}/*" for folder in ("backends", "examples", "fleet", "gluon", "gpu", "zoo")),
         *(f"*test_{topic}.py" for topic in ("any_order", "guessing", "indices", "kernels", "shape_rules")),
         *(f"*test_{topic}.py" for topic in ("mutated_attributes", "random_graphs", "stock_messages")),
         "checks/test_structural_names.py",

@@ -110,7 +110,7 @@ def test_the_public_surface_is_deliberate(needs_mxnet):
         UnreadableFile WouldReplace WrongCall"""
     assert sorted(mxinspect.__all__) == sorted([*classes, *results, *errors.split(), *functions])
     assert all(callable(getattr(mxinspect, name)) for name in mxinspect.__all__)
-    assert parameters_of(mxinspect.load) == "source params inputs epoch operators"
+    assert parameters_of(mxinspect.load) == "source params inputs epoch operators block"
     members = {
         name: member for name, member in vars(mxinspect.Checkpoint).items() if not name.startswith("_")
     }

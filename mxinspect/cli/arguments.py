@@ -13,6 +13,7 @@ from mxinspect.model.dtypes import FLOATS
 from mxinspect.text import printable
 
 PATH = "a symbol file, a params file, a prefix, a folder or an archive"
+BLOCK = "the Gluon class or function that builds the graph; or MODULE:NAME, or a zoo net's name"
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -133,6 +134,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         diff.add_argument(side, metavar=side.upper(), help=PATH)
         diff.add_argument(f"--params-{side}", metavar="FILE", help=f"the arrays of {side.upper()}")
         diff.add_argument(f"--epoch-{side}", type=int, metavar="N", help=f"the epoch of {side.upper()}")
+        diff.add_argument(f"--block-{side}", metavar="FILE.py:NAME", help=f"for {side.upper()}: {BLOCK}")
     diff.add_argument("--operators", metavar="FILE.py", help="your replacements, to inline in both")
 
     options, unknown = parser.parse_known_args(words)
@@ -160,6 +162,7 @@ def _params(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--params", metavar="FILE", help="the arrays, if their name does not pair with the graph's"
     )
+    parser.add_argument("--block", metavar="FILE.py:NAME", help=f"for a lone params file: {BLOCK}")
 
 
 def _opening(parser: argparse.ArgumentParser) -> None:

@@ -18,7 +18,9 @@ def check(options: Namespace) -> int:
         raise WrongCall("--code goes with neither --csv nor --forward.")
     if options.overwrite and options.csv is None:
         raise WrongCall("--overwrite is for --csv: without it, check writes nothing.")
-    if not (is_survey or others or formats.may_hold_several(path)):
+    if options.block and (is_survey or others):
+        raise WrongCall("--block takes one params file, and goes with neither --csv nor --forward.")
+    if options.block or not (is_survey or others or formats.may_hold_several(path)):
         return _check_one(opened(path, options), options)
     from mxinspect.cli import surveying
 

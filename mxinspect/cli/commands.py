@@ -240,8 +240,12 @@ def _on_tree(options: Namespace) -> int:
 
 
 def diff(options: Namespace) -> int:
-    a = load(options.a, options.params_a, epoch=options.epoch_a, operators=options.operators)
-    b = load(options.b, options.params_b, epoch=options.epoch_b, operators=options.operators)
+    a = load(
+        options.a, options.params_a, epoch=options.epoch_a, block=options.block_a, operators=options.operators
+    )
+    b = load(
+        options.b, options.params_b, epoch=options.epoch_b, block=options.block_b, operators=options.operators
+    )
     with progress_line() as progress:
         differences = mxinspect.diff(a, b, progress=progress)
     print(differences)
@@ -253,20 +257,25 @@ def lab(options: Namespace) -> int:
 
     if options.params and not options.path:
         raise WrongCall("--params needs the PATH of the graph too.")
-    if options.path and (options.params or not formats.is_tree(options.path, Progress())):
-        load(options.path, options.params)  # a wrong path is better said here than in the browser
+    if options.block and not options.path:
+        raise WrongCall("--block needs the PATH of the params file too.")
+    if options.path and (options.params or options.block or not formats.is_tree(options.path, Progress())):
+        # A wrong path is better said here than in the browser.
+        load(options.path, options.params, block=options.block)
     dependencies.require("jupyterlab")
-    notebook = _notebook_for(options.path, options.params)
+    notebook = _notebook_for(options.path, options.params, options.block)
     say(f"Opening {notebook}. Run its cell with Shift+Enter.")
     sys.stdout.flush()
     return subprocess.call([sys.executable, "-m", "jupyterlab", *options.for_jupyter, notebook])
 
 
-def _notebook_for(path: str | None, params: str | None) -> str:
+def _notebook_for(path: str | None, params: str | None, block: str | None = None) -> str:
     """Write a notebook of one cell into the current folder, under a name that is free."""
     import nbformat
 
     arguments = ", ".join(repr(argument) for argument in (path, params) if argument)
+    if block:
+        arguments = f"mxinspect.load({arguments}, block={block!r})"
     cell = nbformat.v4.new_code_cell(
         f"import mxinspect\n\ninspector = mxinspect.Inspector({arguments})\ninspector"
     )

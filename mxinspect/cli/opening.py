@@ -15,14 +15,16 @@ _SCALING = ("scale", "mean", "std", "white", "channels")
 
 
 def opened(path: str, options: Namespace, params: str | None = None) -> Checkpoint:
-    checkpoint = load(path, options.params or params, options.inputs, epoch=options.epoch)
-    return checkpoint.with_inputs(described_inputs(options)).with_operators(options.operators)
+    described = described_inputs(options)
+    inputs = options.inputs or described  # a block may be built for its input's size
+    checkpoint = load(path, options.params or params, inputs, epoch=options.epoch, block=options.block)
+    return checkpoint.with_inputs(described if options.inputs else None).with_operators(options.operators)
 
 
 def one_or_tree(options: Namespace) -> Checkpoint | None:
     """None for a tree. A folder that opens as one checkpoint is a tree only if the target ends in a slash."""
     path = options.path
-    if options.params or not formats.may_hold_several(path):
+    if options.params or options.block or not formats.may_hold_several(path):
         return opened(path, options)
     if options.output.endswith(("/", os.sep)) and _is_tree(path):
         return None

@@ -101,4 +101,7 @@ class Model(NamedTuple):
             raise self.unreadable[0]
         if folder := self.metadata.gluonts:
             raise NeedsGraph(f"{self.params_path}: {folder.description}. {folder.advice}")
-        raise NeedsGraph(f"{self.params_path}: {job} needs the graph too, and no symbol file was found.")
+        raise NeedsGraph(
+            f"{self.params_path}: {job} needs the graph too, and no symbol file was found. "
+            "`--block FILE.py:NAME` builds it from the Gluon class, and `check` recognises a zoo net."
+        )
