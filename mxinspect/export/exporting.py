@@ -61,7 +61,7 @@ def export_model(
             result.doubt = "No proof was asked for."
         if result.ok:
             if prover and draft.annotated:
-                provenance = Provenance(prover.portable, prover.batches.example.inputs, result, hashes)
+                provenance = Provenance(prover.portable, prover.batches, result, hashes)
                 files = draft.annotated(files, provenance)
             formats.write_files(files, overwrite, result.sources, remove=draft.replaces)
             result.files = tuple(map(os.path.normpath, draft.files))

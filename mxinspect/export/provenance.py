@@ -8,7 +8,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -20,6 +20,7 @@ from mxinspect.text import error_text, printable, shape_text
 from mxinspect.transforms.draws import has_draws
 
 if TYPE_CHECKING:
+    from mxinspect.compare.batches import Batches
     from mxinspect.export.result import ExportResult
 
 _CHUNK = 1 << 22
@@ -71,19 +72,21 @@ class Section(NamedTuple):
 
 class Provenance(NamedTuple):
     model: Model  # as it is exported
-    inputs: Mapping[str, InputSpec]  # as they were proved
+    batches: Batches
     result: ExportResult
     hashes: SourceHashes
 
     def sections(self) -> list[Section]:
         """It waits for the hashes."""
         graph = self.model.require_graph("An export")
-        scalings = (f"{name} {text}" for name, spec in self.inputs.items() if (text := _scaling(spec)))
+        specs = self.batches.example.inputs
+        scalings = [f"{name} {text}" for name, spec in specs.items() if (text := _scaling(spec))]
+        scalings += self._public(self.batches.notes)  # the evidence, or that there is none
         outputs = [output_name(graph.nodes[head.node], head.output) for head in graph.heads]
         changes = list(dict.fromkeys(change.code for change in self.model.applied))
         sections = [
             ("outputs", "Its outputs, in order, under MXNet's names", outputs),
-            ("scaling", "The inputs' scaling", list(scalings) or ["None was stated or found."]),
+            ("scaling", "The inputs' scaling", scalings or ["Not known."]),
             ("source", "SHA-256 of its source", self.hashes.lines()),
             ("changes", "Fixes and casts made to that source", changes),
             ("proof", "Its proof", list(self._proof(graph))),
@@ -100,11 +103,14 @@ class Provenance(NamedTuple):
                 yield "It draws at random, and both sides were given the same draws."
         else:
             yield "Unproved."
-        # A doubt may quote an engine's error, and that may quote a path or a picture.
-        private = ["/", "\\", *filter(None, map(os.path.basename, result.sources))]
-        for sentence in re.split(r"(?<=\.) (?=[A-Z])", result.doubt or ""):
-            if sentence and not any(part in sentence for part in private):
-                yield sentence
+        yield from self._public(re.split(r"(?<=\.) (?=[A-Z])", result.doubt) if result.doubt else [])
+
+    def _public(self, sentences: Sequence[str]) -> list[str]:
+        """Those that quote no path and no file, as an engine's error or a note on pictures may."""
+        given = (x for x in self.batches.example.pictures().values() if isinstance(x, Images))
+        files = [*self.result.sources, *(file for pictures in given for file in pictures.skipped)]
+        private = {"/", "\\", *(printable(os.path.basename(file)) for file in files)} - {""}
+        return [x for x in sentences if not any(part in x for part in private)]
 
 
 def _scaling(spec: InputSpec) -> str | None:
@@ -116,7 +122,7 @@ def _scaling(spec: InputSpec) -> str | None:
         return f"was given {channels} pictures in {pictures.layout}{size}, as {formula}."
     if isinstance(scaling, PixelScaling):
         formula = _formula(scaling.scale, scaling.mean, scaling.std)
-        return f"seems to take {scaling.name}: {formula}. That is inferred from the checkpoint."
+        return f"seems to take {scaling.name}: {formula}."
     if isinstance(scaling, FeatureScaling):
         return "seems to take unscaled features: the network's first BatchNorm standardises them."
     return None

@@ -65,3 +65,13 @@ def test_text_from_the_checkpoint_stays_text(tmp_path, monkeypatch, name):
     _, text = exported(load(write(model, tmp_path), inputs={"data": TINY_INPUT}), "torch", prove=False)
     assert name.replace("\n", "\\n") + "_output" in text
     assert open_export("net").inputs["data"].dtype == "float32"
+
+
+def test_a_default_scaling_is_called_one_and_a_skipped_file_is_not_named(needs_mxnet, path):
+    Path("scans").mkdir()
+    Image.fromarray(np.random.RandomState(0).randint(0, 255, (8, 8, 3), "uint8")).save("scans/1.png")
+    Path("scans/patient.txt").write_text("no picture")
+    result, text = exported(load(path, inputs=images("scans")), "onnx")
+    assert "patient" in " ".join(result.notes)
+    assert "patient" not in text
+    assert "only a default" in text
