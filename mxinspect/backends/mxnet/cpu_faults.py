@@ -70,4 +70,21 @@ def _onednn_differs(model: Model, place: NodeId, node: Node) -> bool:
     return False
 
 
-PASSES: tuple[Pass, ...] = (zero_skipped_regions, avoid_onednn)
+def flip_whole_pictures(model: Model) -> Rewritten:
+    """The picture flips swap pairs of lines, and leave the middle one of an odd number unwritten."""
+    graph, axes = (
+        model.require_graph("Running"),
+        {"_image_flip_top_bottom": "0", "_image_flip_left_right": "1"},
+    )
+    flips = {
+        place: node._replace(op="reverse", attrs={"axis": axis})
+        for place, node in graph.walk()
+        if (axis := axes.get(ops.canonical_name(node.op)))
+    }
+    if not flips:
+        return Rewritten(model)
+    edited = edit.replace(graph, flips)
+    return Rewritten(model._replace(graph=edited.graph), edited)
+
+
+PASSES: tuple[Pass, ...] = (zero_skipped_regions, avoid_onednn, flip_whole_pictures)

@@ -79,6 +79,7 @@ def position_sensitive_pooling(
     group_size: int,
 ) -> Value:
     (batch, _, height, width), groups = x.shape, group_size or pooled_size
+    x = g.narrow(x, 1, 0, output_dim * groups**2)
     x = g.reshape(x, (batch, output_dim, groups, groups, height, width))
     for axis in (2, 3) if groups != pooled_size else ():
         x = g.add("Gather", x, [place * groups // pooled_size for place in range(pooled_size)], axis=axis)

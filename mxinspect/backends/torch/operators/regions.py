@@ -119,7 +119,8 @@ def position_sensitive_pooling(
     across = _bin_shares(left * spatial_scale, (right + 1) * spatial_scale, pooled_size, width)
     across = (image[:, None] == torch.arange(batch, device=x.device))[..., None, None] * across[:, None]
     of_bins = torch.arange(pooled_size, device=x.device) * groups // pooled_size
-    x = x.unflatten(1, (output_dim, groups, groups))[:, :, of_bins][:, :, :, of_bins]
+    x = x[:, : output_dim * groups**2].unflatten(1, (output_dim, groups, groups))
+    x = x[:, :, of_bins][:, :, :, of_bins]
     return torch.einsum("rcijh,rih->rcij", torch.einsum("bcijhw,rbjw->rcijh", x, across), down) * exists
 
 

@@ -1,4 +1,4 @@
-"""What the drawn cases cannot hold to MXNet, which leaves an output unwritten or needs float64 there."""
+"""Corners that the drawn cases leave out, mostly since stock MXNet leaves values unwritten or fails there."""
 
 import itertools
 
@@ -35,3 +35,20 @@ def test_rrelu_has_the_mean_slope(mx):
     model = case.model()
     model = model._replace(graph=model.graph._replace(heads=model.graph.heads[:1]))
     assert_everywhere(model, case.feeds(), in_mxnet(mx, model, case.feeds()), case)
+
+
+@pytest.mark.parametrize("op", ["_contrib_PSROIPooling", "_contrib_DeformablePSROIPooling"])
+def test_position_sensitive_pooling_ignores_spare_channels(mx, op):
+    x, regions = np.random.RandomState(0).randn(2, 9, 6, 5), np.array([[1, 0, 1, 4, 5], [0, 1, 0, 3, 3]])
+    attrs = {"pooled_size": 2, "group_size": 2, "output_dim": 2, "spatial_scale": 1}
+    attrs |= {"no_trans": True} if "Deformable" in op else {}
+    case = Case(op, [x.astype("float32"), regions.astype("float32")], attrs)
+    assert_everywhere(case.model(), case.feeds(), in_mxnet(mx, case.model(), case.feeds()), case)
+
+
+@pytest.mark.parametrize(("op", "axis"), [("_image_flip_top_bottom", 0), ("_image_flip_left_right", 1)])
+def test_the_mxnet_engine_flips_the_middle_line_too(mx, op, axis):
+    from mxinspect.backends.mxnet.engine import start
+
+    case = Case(op, [np.random.RandomState(0).randn(5, 7, 3).astype("float32")], {})
+    assert_same(start().load(case.model(), "cpu").run(case.feeds()), [np.flip(case.inputs[0], axis)], case, 0)
