@@ -27,6 +27,8 @@ def next_words(
         graph, arrays = (member.path, model.likely[0]) if model.graph else (model.likely[0], member.path)
         return words("check", Member(graph, arrays, member.name))
     fixing = words("fix", member, "-o", os.path.join("mended", member.name))
+    if any(finding.code == "graph-zoo" and finding.fix for finding in found.findings):
+        return [*fixing, "--unsafe"]
     if mended.errors:
         return [*fixing, "--unsafe"] if _unsafe_fixes_suffice(mended, progress) else words("check", member)
     if found.quick and not found.errors:

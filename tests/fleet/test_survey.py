@@ -219,3 +219,12 @@ def test_the_forward_test_finds_what_no_check_can(tmp_path, needs_mxnet):
     assert (broken.status, shlex.split(broken.next_step)[1]) == ("fails", "run")
     assert "NaN" in broken.forward
     assert (good.status, good.forward, lone.forward) == ("ok", "ok", "not run")
+
+
+def test_the_weights_of_a_zoo_net_are_sent_to_the_fix_that_builds_its_graph(mx, tmp_path):
+    net = mx.gluon.model_zoo.vision.get_model("mobilenet0.25", classes=3)
+    net.initialize()
+    net(mx.nd.zeros((1, 3, 32, 32)))
+    net.save_parameters(str(tmp_path / "net.params"))
+    (step,) = mxinspect.survey(tmp_path)["next_step"]
+    assert step == f"mxinspect fix {tmp_path}/net.params -o mended/net --unsafe"
