@@ -2,12 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Mapping
-from itertools import zip_longest
 
-from mxinspect import casting, inference, ops
+from mxinspect import casting, inference
 from mxinspect.backends.interface import NodeFailed, Program
 from mxinspect.backends.rewritten_program import RewrittenProgram
-from mxinspect.model import Model, Node, NodeId, Tensor, dtypes, edit
+from mxinspect.casting.pooling_floors import with_pooling_floors
+from mxinspect.model import Model, NodeId, Tensor, dtypes, edit
 from mxinspect.transforms.passes import Rewritten
 
 
@@ -24,34 +24,12 @@ def load_emulating(
     """`load` computes in the `native` narrow dtypes. `own_kernels` is that of `casting.emulate`."""
     if set(dtypes.NARROW).intersection(inference.infer(model).dtypes.values()) <= set(native):
         return load(model)
-    floored = _with_pooling_floors(model)
+    floored = with_pooling_floors(model)
     emulation = casting.emulate(floored.model, own_kernels=own_kernels)
     rewritten = floored.then(
         lambda _: Rewritten(emulation.model, _as_edit(emulation.model, emulation.tensors))
     )
     return RewrittenProgram(model, rewritten, load, emulation.emulated)
-
-
-def _with_pooling_floors(model: Model) -> Rewritten:
-    """A window with no data in it gives its dtype's lowest value. Rounded, float32's would be -inf."""
-    graph, inferred = model.require_graph("Emulation"), inference.infer(model).dtypes
-    floors = {
-        Tensor(place): Node("_maximum_scalar", f"{node.name}_floor", {"scalar": repr(-dtypes.LARGEST[dtype])})
-        for place, node in graph.walk()
-        if (dtype := inferred.get(Tensor(place))) in dtypes.NARROW and _may_pool_nothing(node)
-    }
-    if not floors:
-        return Rewritten(model)
-    edited = edit.insert(graph, floors)
-    return Rewritten(model._replace(graph=edited.graph), edited)
-
-
-def _may_pool_nothing(node: Node) -> bool:
-    if ops.canonical_name(node.op) != "Pooling" or node.attrs.get("pool_type", "max") != "max":
-        return False
-    is_full = node.attrs.get("pooling_convention") == "full"
-    axes = zip_longest(node.numbers("kernel"), node.numbers("pad"), node.numbers("stride"), fillvalue=0)
-    return any(pad + (max(stride - 1, 0) if is_full else 0) >= kernel for kernel, pad, stride in axes)
 
 
 def _as_edit(emulated: Model, places: Mapping[Tensor, Tensor]) -> edit.Edited:

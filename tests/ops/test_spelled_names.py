@@ -13,7 +13,6 @@ PACKAGE = Path(mxinspect.__file__).parent
 HOMES = re.compile(r"ops/|export/torch_source/operators/|backends/\w+/operators/")
 
 REASONS = {
-    "backends/emulating.py": "it keeps max pooling at the narrow dtype's lowest value",
     "backends/mxnet/cpu_faults.py": "it steers round the kernels that are wrong",
     **dict.fromkeys(
         (
@@ -22,6 +21,7 @@ REASONS = {
         ),
         "these are ONNX's operators, some of which are named like MXNet's",
     ),
+    "casting/pooling_floors.py": "it keeps max pooling at the narrow dtype's lowest value",
     "casting/emulation.py": "it inserts the one cast that rounds to bfloat16",
     "casting/rewrite.py": "it inserts Casts",
     "casting/settlement.py": "it says how many Casts a fix inserts",
