@@ -8,9 +8,9 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from mxinspect import casting, inference
-from mxinspect.errors import WrongCall
+from mxinspect import casting, inference, ops
 from mxinspect.gluon.parameters import SPELLINGS, array_of, dtype_of, retype
+from mxinspect.gluon.stock_errors import CannotRun
 from mxinspect.gluon.symbols import declaring, graph_of, symbol_of, variable
 from mxinspect.model import Graph, InputSpec, Model, Tensor, dtypes
 from mxinspect.text import printable
@@ -35,7 +35,7 @@ def live_model(inputs: list[Any], outputs: Any, parameters: Mapping[str, Any]) -
 
 
 def prepare(block: Any, fresh: Mapping[str, Any]) -> None:
-    """Give the parameters that a new block made for itself the dtype and initializer that suit their use."""
+    """Give the parameters that a new block made for itself the dtype that suits their use."""
     inputs, outputs = block._cached_graph
     shared = {name: parameter for name, parameter in block.params.items() if name not in fresh}
     model = live_model(inputs, outputs, shared)
@@ -50,12 +50,20 @@ def prepare(block: Any, fresh: Mapping[str, Any]) -> None:
         dtype = found.dtypes.get(Tensor((index,)))
         if node.is_variable and node.name in fresh and dtype in SPELLINGS:
             retype(fresh[node.name], dtype)
-        # Stock MXNet draws a variance from the default initializer too, and a negative one gives NaN.
-        signature = found.signatures.get((index,))
+
+
+def set_initializers(block: Any, fresh: Mapping[str, Any]) -> None:
+    """Stock MXNet draws a variance from the default initializer too, and a negative one gives NaN."""
+    graph = graph_of(block._cached_graph[1])
+    for node in graph.nodes:
+        signature = None if node.is_variable else ops.signature_of(node)
         for port, edge in zip(signature.inputs if signature else (), node.inputs, strict=False):
             source = graph.nodes[edge.node]
             if port.name in _NORMALISATION_INITS and source.is_variable and source.name in fresh:
-                fresh[source.name].init = _NORMALISATION_INITS[port.name]
+                parameter = fresh[source.name]
+                parameter.init = _NORMALISATION_INITS[port.name]
+                if parameter._deferred_init:
+                    parameter._deferred_init = (parameter.init, *parameter._deferred_init[1:])
 
 
 def agree(block: Any) -> Model:
@@ -73,15 +81,20 @@ def agree(block: Any) -> Model:
     return model
 
 
+def with_fed(model: Model, fed: Mapping[str, str]) -> Model:
+    """The model with these input dtypes as facts."""
+    specs = {name: InputSpec(dtype=dtype) for name, dtype in fed.items() if name in model.inputs}
+    # MXNet goes by the array that is fed, not by what its variable declares.
+    return model._replace(graph=declaring(_graph(model), dict.fromkeys(specs)), inputs=specs)
+
+
 def cast(block: Any, dtype: str) -> None:
     _adopt(block, casting.plan_cast(_model(block), dtype)._model)
 
 
 def fed_with(model: Model, fed: Mapping[str, str]) -> Model:
-    """The model with these input dtypes as facts, or an error that says what to feed instead."""
-    specs = {name: InputSpec(dtype=dtype) for name, dtype in fed.items() if name in model.inputs}
-    # MXNet goes by the array that is fed, not by what its variable declares.
-    told = model._replace(graph=declaring(_graph(model), dict.fromkeys(specs)), inputs=specs)
+    """As `with_fed`, or an error that says what to feed instead."""
+    told = with_fed(model, fed)
     wrong = [
         f"{found.name} must be {found.required}, not {found.saved}."
         if found.kind == "input"
@@ -89,7 +102,7 @@ def fed_with(model: Model, fed: Mapping[str, str]) -> Model:
         for found in inference.infer(told).mismatches
     ]
     if wrong:
-        raise WrongCall(printable(f"{' '.join(wrong[:4])} Convert the data with astype, or cast the block."))
+        raise CannotRun(printable(f"{' '.join(wrong[:4])} Convert the data with astype, or cast the block."))
     return told
 
 

@@ -6,9 +6,11 @@ from typing import Any
 
 from mxinspect import formats, inference
 from mxinspect.errors import RunFailed, WrongCall
-from mxinspect.gluon import agreement, cpu, exporting, loading
+from mxinspect.gluon import agreement, causes, cpu, exporting, loading
+from mxinspect.gluon.calls import announce_emulation, cache_key, is_on_gpu
 from mxinspect.gluon.framework import import_mxnet
 from mxinspect.gluon.parameters import SPELLINGS, AdoptingParameter, assign, dtype_of, retype
+from mxinspect.gluon.stock_errors import CannotLoad
 from mxinspect.gluon.symbols import flattened, symbol_of, variable
 from mxinspect.model import Model, dtypes
 from mxinspect.text import printable
@@ -19,6 +21,7 @@ Path = str | os.PathLike[str]
 
 # `patch` puts the methods below on the stock class itself, so they reach the originals here, not by super().
 _stock_init, _stock_forward = Stock.__init__, Stock.forward
+_stock_cast = Stock.cast
 _stock_build_cache, _stock_call_cached_op = Stock._build_cache, Stock._call_cached_op
 
 
@@ -39,7 +42,7 @@ class SymbolBlock(Stock):
                 _stock_init(self, outputs, inputs)
         except AssertionError as error:
             advice = " `mxinspect fix` makes it dense." if "row_sparse" in str(error) else ""
-            raise WrongCall(printable(f"{error}{advice}")) from None
+            raise CannotLoad(printable(f"{error}{advice}")) from None
         offered = dict(params.items()) if params else {}
         shared = {name: offered[name] for name in self.params if name in offered}
         fresh = {name: parameter for name, parameter in self.params.items() if name not in shared}
@@ -51,6 +54,9 @@ class SymbolBlock(Stock):
         for parameter in fresh.values():
             parameter.__class__ = AdoptingParameter
         agreement.prepare(self, fresh)
+        # Under `patch`, a seeded float32 program must draw the same first values as it does in stock MXNet.
+        if isinstance(self, SymbolBlock) or "float16" in map(dtype_of, fresh.values()):
+            agreement.set_initializers(self, fresh)
 
     @staticmethod
     def imports(
@@ -62,14 +68,7 @@ class SymbolBlock(Stock):
         ignore_extra: bool = False,
     ) -> "SymbolBlock":
         """Open what `export` or `save_checkpoint` wrote. The parameters have the dtypes that were saved."""
-        names = [input_names] if isinstance(input_names, str) else input_names
-        block = SymbolBlock(loading.read_symbol(symbol_file), [variable(name) for name in names])
-        if param_file is not None:
-            try:
-                block.load_parameters(param_file, ctx, allow_missing, ignore_extra)
-            except WrongCall as error:
-                raise WrongCall(f"{error} `mxinspect check` on the symbol file gives the cause.") from None
-        return block
+        return imported(SymbolBlock, symbol_file, input_names, param_file, ctx, allow_missing, ignore_extra)
 
     def load_parameters(
         self,
@@ -82,8 +81,12 @@ class SymbolBlock(Stock):
     ) -> None:
         """As `mxinspect.load_parameters`; with `cast_dtype`, the values are converted as in stock MXNet."""
         if dtype_source not in ("current", "saved"):
-            raise WrongCall(f"dtype_source is 'current' or 'saved', not {dtype_source!r}.")
-        pairs = loading.paired(self, filename, allow_missing, ignore_extra)
+            raise CannotLoad(f"dtype_source is 'current' or 'saved', not {dtype_source!r}.")
+        try:
+            pairs = loading.paired(self, filename, allow_missing, ignore_extra)
+        except CannotLoad as error:
+            cause = causes.of_misfit(self, filename, allow_missing, ignore_extra)
+            raise CannotLoad(f"{error} {cause}".strip()) from None
         if cast_dtype and dtype_source == "current":
             pairs = {parameter: array.astype(dtype_of(parameter)) for parameter, array in pairs.items()}
         loading.load_pairs(self, pairs, ctx)
@@ -95,8 +98,12 @@ class SymbolBlock(Stock):
             raise WrongCall(
                 "Gluon cannot initialize or train in bfloat16. Use mxinspect.load(block).cast('bfloat16')."
             )
+        if name not in dtypes.FLOATS and not isinstance(self, SymbolBlock):
+            return _stock_cast(self, dtype)
         self._clear_cached_op()
         agreement.cast(self, name)
+        if name == "float16":
+            agreement.set_initializers(self, {key: p for key, p in self.params.items() if p.init is None})
         # A subclass may have parameters and children beside the graph.
         in_graph = agreement.parameters_of(self)
         for parameter in self.params.values():
@@ -120,7 +127,7 @@ class SymbolBlock(Stock):
             parameter.reset_ctx(ctx)
 
     def _call_cached_op(self, *args: Any) -> Any:
-        if getattr(self, "_built_for", None) != _cache_key(self, args):
+        if getattr(self, "_built_for", None) != cache_key(self, args):
             self._clear_cached_op()
         return _stock_call_cached_op(self, *args)
 
@@ -131,8 +138,8 @@ class SymbolBlock(Stock):
             symbol.name: x for symbol, x in zip(inputs, flattened(args), strict=False) if hasattr(x, "dtype")
         }
         model = agreement.fed_with(model, {name: dtypes.name_of(x.dtype) for name, x in arrays.items()})
-        if any(x.context.device_type != "gpu" for x in arrays.values()) and cpu.needs_emulation(model):
-            warnings.warn("Half precision is emulated: MXNet lacks CPU kernels for this graph.", stacklevel=2)
+        if any(not is_on_gpu(x) for x in arrays.values()) and cpu.needs_emulation(model):
+            announce_emulation(self)
             self._cached_graph = inputs, symbol_of(cpu.emulating_graph(model))
             try:
                 _stock_build_cache(self, *args)
@@ -140,13 +147,25 @@ class SymbolBlock(Stock):
                 self._cached_graph = true_graph
         else:
             _stock_build_cache(self, *args)
-        self._built_for = _cache_key(self, args)
+        self._built_for = cache_key(self, args)
 
 
-def _cache_key(block: Any, args: Any) -> tuple[Any, ...]:
-    """Everything that a cached operator was built for, and that can change between two calls."""
-    fed = [(x.dtype, x.context.device_type) for x in flattened(args) if hasattr(x, "dtype")]
-    return fed, [parameter.dtype for parameter in block.params.values()]
+def imported(
+    kind: Any,
+    symbol_file: Path,
+    input_names: str | list[str],
+    param_file: Path | None = None,
+    ctx: Any = None,
+    allow_missing: bool = False,
+    ignore_extra: bool = False,
+) -> Any:
+    """`imports`, for our class or for the patched stock one."""
+    names = [input_names] if isinstance(input_names, str) else input_names
+    block = kind(loading.read_symbol(symbol_file), [variable(name) for name in names])
+    if param_file is not None:
+        block.load_parameters(param_file, ctx, allow_missing, ignore_extra)
+        block._imported_from = os.path.abspath(symbol_file), os.path.abspath(param_file)
+    return block
 
 
 def block_of_model(model: Model, ctx: Any) -> SymbolBlock:

@@ -7,6 +7,8 @@ import platform
 import re
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from mxinspect.errors import MissingDependency
@@ -24,22 +26,34 @@ def import_mxnet() -> Any:
     """The `mxnet` module, or a MissingDependency that says what to install."""
     if sys.modules.get("mxnet") is None and importlib.util.find_spec("mxnet") is None:
         raise MissingDependency(f"MXNet is not installed. {how_to_install()}")
-    import numpy as np
-
     try:
-        with warnings.catch_warnings(), old_names.old_numpy_names(np), old_names.distutils_stand_in():
-            warnings.simplefilter("ignore")
+        if "mxnet" not in sys.modules:
+            forget_failed_import()
+        with importing_mxnet():
             import mxnet
     except Exception as error:
-        # Submodules left by a failed import would make the next attempt fail for another reason.
-        for name in [name for name in sys.modules if name.startswith("mxnet.")]:
-            del sys.modules[name]
-        raise MissingDependency(_explain(error)) from error
-    old_names.give_mxnet_its_own_numpy(np)
+        raise MissingDependency(why_import_failed(error)) from error
     return mxnet
 
 
-def reason_of(error: Exception) -> str:
+@contextmanager
+def importing_mxnet() -> Iterator[None]:
+    """Goes around the import, and lends MXNet what NumPy and Python have removed."""
+    import numpy as np
+
+    with warnings.catch_warnings(), old_names.old_numpy_names(np), old_names.distutils_stand_in():
+        warnings.simplefilter("ignore")
+        yield
+    old_names.give_mxnet_its_own_numpy(np)
+
+
+def forget_failed_import() -> None:
+    """Submodules left by a failed import would make the next attempt fail for another reason."""
+    for name in [name for name in sys.modules if name.startswith("mxnet.")]:
+        del sys.modules[name]
+
+
+def reason_of(error: BaseException) -> str:
     """What an error of MXNet says, in one line, without its native stack trace, time and source position."""
     lines = str(error).partition("Stack trace:")[0].splitlines()
     said = " ".join(line for line in lines if not re.match(r'Traceback|\s+(\[bt\]|File ")', line))
@@ -52,7 +66,7 @@ def how_to_install() -> str:
     return f"To install it, run `{_INSTALL}`."
 
 
-def _explain(error: Exception) -> str:
+def why_import_failed(error: BaseException) -> str:
     cause = " ".join(str(error).split())
     missing = re.search(r"(lib[\w+-]+)(\.so[.\d]*): cannot open shared object", cause)
     if not missing:

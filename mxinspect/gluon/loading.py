@@ -7,9 +7,10 @@ from typing import Any
 from mxinspect import formats, ops
 from mxinspect.errors import UnreadableFile, WrongCall
 from mxinspect.gluon.framework import import_mxnet, reason_of
-from mxinspect.gluon.parameters import SPELLINGS, assign, dtype_of
+from mxinspect.gluon.parameters import SPELLINGS, assign, dtype_of, fits, known_shape
+from mxinspect.gluon.stock_errors import CannotLoad, as_mxnet_error
 from mxinspect.gluon.symbols import symbol_of
-from mxinspect.model import Array
+from mxinspect.model import Array, Graph
 from mxinspect.text import counted, listed, printable, shape_text
 
 mx = import_mxnet()
@@ -31,6 +32,7 @@ def load_parameters(
     load_pairs(block, paired(block, filename, allow_missing, ignore_extra), ctx)
 
 
+@as_mxnet_error()
 def paired(
     block: Any, filename: Path, allow_missing: bool, ignore_extra: bool, unused: Collection[Any] = ()
 ) -> dict[Any, Array]:
@@ -49,9 +51,9 @@ def paired(
         "missing from the file": [] if allow_missing else absent,
         "not in the block": extra,
         "of another shape": [
-            f"{array.name} (saved {shape_text(array.shape)}, needed {shape_text(_shape(parameter))})"
+            f"{array.name} (saved {shape_text(array.shape)}, needed {shape_text(known_shape(parameter))})"
             for parameter, array in pairs.items()
-            if not _fits(_shape(parameter), array.shape)
+            if not fits(parameter, array.shape)
         ],
         "of a dtype that Gluon cannot use": [
             f"{array.name} ({array.dtype})" for array in pairs.values() if array.dtype not in SPELLINGS
@@ -63,25 +65,32 @@ def paired(
         if names
     ]
     if said:
-        raise WrongCall(printable(f"{path} does not fit the block. {'; '.join(said)}."))
+        raise CannotLoad(printable(f"{path} does not fit the block. {'; '.join(said)}."))
     return pairs
 
 
+@as_mxnet_error()
 def load_pairs(block: Any, pairs: Mapping[Any, Array], ctx: Any) -> None:
     # Read everything first: a file that fails half way must not leave half a model.
     read = {parameter: Array.of(array.name, array.values()) for parameter, array in pairs.items()}
-    block.apply(lambda layer: _prepare(layer, read))
+    changing = {p: array.dtype for p, array in read.items() if array.dtype != dtype_of(p)}
+    block.apply(lambda layer: follow_dtypes(layer, changing))
     for parameter, array in read.items():
         assign(parameter, array, ctx)
 
 
-def read_symbol(filename: Path) -> Any:
-    path = formats.path_of(filename, "The symbol file")
+def read_graph(path: str) -> Graph:
     try:
         with open(path, "rb") as file:
-            graph = formats.parse_graph(file.read(), path)
+            return formats.parse_graph(file.read(), path)
     except OSError as error:
         raise UnreadableFile(path, error.strerror or "cannot be read", "file-missing") from error
+
+
+@as_mxnet_error()
+def read_symbol(filename: Path) -> Any:
+    path = formats.path_of(filename, "The symbol file")
+    graph = read_graph(path)
     for _, node in graph.walk():
         if ops.has(node, ops.HOLDS_ADDRESS):
             raise UnreadableFile(
@@ -100,25 +109,15 @@ def _namings(block: Any, dotted: bool) -> list[dict[str, Any]]:
     return [by_path, by_name, stripped] if dotted else [by_name, stripped, by_path]
 
 
-def _shape(parameter: Any) -> tuple[int | None, ...] | None:
-    return None if parameter.shape is None else tuple(n if n > 0 else None for n in parameter.shape)
-
-
-def _fits(needed: tuple[int | None, ...] | None, saved: tuple[int, ...] | None) -> bool:
-    if needed is None or saved is None:
-        return saved is not None
-    return len(needed) == len(saved) and all(n in (None, size) for n, size in zip(needed, saved, strict=True))
-
-
-def _prepare(layer: Any, arrays: Mapping[Any, Array]) -> None:
+def follow_dtypes(layer: Any, coming: Mapping[Any, str]) -> None:
     """Drop what a layer has cached, and tell it of a new dtype: a recurrent one makes its states in it."""
     if isinstance(layer, mx.gluon.HybridBlock):
         layer._clear_cached_op()
     own = list(layer._reg_params.values())
-    if layer._children or isinstance(layer, mx.gluon.SymbolBlock) or not all(p in arrays for p in own):
+    if layer._children or isinstance(layer, mx.gluon.SymbolBlock) or not all(p in coming for p in own):
         return
-    coming = {arrays[parameter].dtype for parameter in own}
-    if len(coming) == 1 and coming <= {"float16", "float32", "float64"} and coming != set(map(dtype_of, own)):
-        layer.cast(coming.pop())
+    new = {coming[parameter] for parameter in own}
+    if len(new) == 1 and new <= {"float16", "float32", "float64"}:
+        layer.cast(new.pop())
         for parameter in own:
             parameter._var = None

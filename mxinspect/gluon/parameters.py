@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from mxinspect.errors import WrongCall
 from mxinspect.gluon.framework import import_mxnet, reason_of
+from mxinspect.gluon.stock_errors import CannotRun
 from mxinspect.gluon.symbols import flattened, in_numpy_mode
 from mxinspect.model import Array, dtypes
 from mxinspect.text import listed, printable
 
 mx = import_mxnet()
 Parameter: Any = mx.gluon.Parameter
+_stock_load_init = Parameter._load_init
 
 # The dtypes that this MXNet's Python side has a spelling for, by name.
 SPELLINGS = {dtypes.name_of(dtype): dtype for dtype in mx.nd.ndarray._DTYPE_NP_TO_MX if dtype is not None}
@@ -21,12 +22,24 @@ SPELLINGS = {dtypes.name_of(dtype): dtype for dtype in mx.nd.ndarray._DTYPE_NP_T
 class AdoptingParameter(Parameter):
     """Takes the dtype of what is loaded into it, so that `collect_params().load` needs no flags."""
 
+    # `patch` puts this on the stock class itself, so it cannot use super().
     def _load_init(
         self, data: Any, ctx: Any, cast_dtype: bool = False, dtype_source: str = "current"
     ) -> None:
-        if not cast_dtype:
+        if not cast_dtype and self.dtype and fits(self, data.shape):
             retype(self, dtypes.name_of(data.dtype))
-        super()._load_init(data, ctx, cast_dtype, dtype_source)
+        _stock_load_init(self, data, ctx, cast_dtype, dtype_source)
+
+
+def known_shape(parameter: Any) -> tuple[int | None, ...] | None:
+    return None if parameter.shape is None else tuple(n if n > 0 else None for n in parameter.shape)
+
+
+def fits(parameter: Any, saved: tuple[int, ...] | None) -> bool:
+    needed = known_shape(parameter)
+    if needed is None or saved is None:
+        return saved is not None
+    return len(needed) == len(saved) and all(n in (None, size) for n, size in zip(needed, saved, strict=True))
 
 
 def held(parameter: Any) -> Any:
@@ -88,7 +101,7 @@ def require_values(
             arguments, _, auxiliary = outputs.infer_shape_partial(**shapes)
         except mx.MXNetError as error:
             if shapes:
-                raise WrongCall(f"The input shapes do not fit the block: {reason_of(error)}") from error
+                raise CannotRun(f"The input shapes do not fit the block: {reason_of(error)}") from error
             arguments = auxiliary = None  # some operators raise on a shape that is not known
         names = outputs.list_arguments() + outputs.list_auxiliary_states()
         for name, shape in zip(names, (arguments or []) + (auxiliary or []), strict=False):
@@ -102,7 +115,7 @@ def require_values(
             if all(name in waiting for name in empty)
             else "load or initialize them first"
         )
-        raise WrongCall(printable(f"The block has no values for {listed(empty)}: {advice}."))
+        raise CannotRun(printable(f"The block has no values for {listed(empty)}: {advice}."))
 
 
 class _Live(NamedTuple):

@@ -1,13 +1,39 @@
-"""Giving `gluon.SymbolBlock` itself the behaviour of ours, and taking it away again."""
+"""Giving MXNet's own classes the behaviour of ours, and taking it away again."""
 
+import functools
 import inspect
+import sys
+from contextlib import ExitStack
 from typing import Any
 
-from mxinspect.gluon.block import Stock, SymbolBlock
+from mxinspect.gluon import any_block, eager, numpy_scalars
+from mxinspect.gluon.block import Stock, SymbolBlock, imported
+from mxinspect.gluon.framework import import_mxnet
+from mxinspect.gluon.parameters import AdoptingParameter
+from mxinspect.gluon.replacing import replace
 
-_REPAIRS = {name: method for name, method in vars(SymbolBlock).items() if inspect.isroutine(method)}
-_ORIGINALS = {name: vars(Stock)[name] for name in _REPAIRS if name in vars(Stock)}
+mx = import_mxnet()
+
+_REPAIRS: dict[Any, dict[str, Any]] = {
+    Stock: {
+        **{name: method for name, method in vars(SymbolBlock).items() if inspect.isroutine(method)},
+        "imports": staticmethod(functools.partial(imported, Stock)),
+    },
+    mx.gluon.Parameter: {"_load_init": AdoptingParameter._load_init},
+    mx.gluon.Block: {"load_parameters": any_block.load_parameters},
+    mx.gluon.HybridBlock: {
+        "_build_cache": any_block.build_cache,
+        "_call_cached_op": any_block.call_cached_op,
+    },
+    mx.nd.register: {"_imperative_invoke": eager.invoke},
+    **{
+        sys.modules[name]: {"c_str_array": numpy_scalars.c_str_array}
+        for name in numpy_scalars.MODULES
+        if name in sys.modules
+    },
+}
 _in_force: set["Patch"] = set()
+_undo = ExitStack()
 
 
 class Patch:
@@ -15,15 +41,9 @@ class Patch:
 
     def undo(self) -> None:
         """Stock behaviour comes back once every patch is undone. A second call does nothing."""
-        if self not in _in_force:
-            return
-        _in_force.remove(self)
+        _in_force.discard(self)
         if not _in_force:
-            for name in _REPAIRS:
-                if name in _ORIGINALS:
-                    setattr(Stock, name, _ORIGINALS[name])
-                else:
-                    delattr(Stock, name)
+            _undo.close()
 
     def __enter__(self) -> "Patch":
         return self
@@ -32,16 +52,18 @@ class Patch:
         self.undo()
 
     def __repr__(self) -> str:
-        return f"<patch of gluon.SymbolBlock, {'in force' if self in _in_force else 'undone'}>"
+        return f"<patch of Gluon, {'in force' if self in _in_force else 'undone'}>"
 
 
 def patch() -> Patch:
-    """Make `gluon.SymbolBlock` behave as `mxinspect.SymbolBlock` does, until the result is undone.
+    """Mend Gluon in place, until the result is undone. Subclasses and earlier imports are covered.
 
-    The class is changed in place, so its subclasses and earlier `from ... import` statements are covered.
+    `gluon.SymbolBlock` behaves as `mxinspect.SymbolBlock` does. Every block adopts the dtypes that it loads,
+    and runs in float16 on a CPU. Shapes may hold NumPy's integers.
     """
-    for name, method in _REPAIRS.items():
-        setattr(Stock, name, method)
+    if not _in_force:
+        for owner, repairs in _REPAIRS.items():
+            replace(_undo, owner, repairs)
     applied = Patch()
     _in_force.add(applied)
     return applied

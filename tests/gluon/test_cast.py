@@ -195,6 +195,7 @@ def test_a_dtype_that_cannot_work_changes_nothing(mx, wrong):
 
 def test_reset_ctx_works_after_a_forward_pass(mx, SymbolBlock):
     block = ready(mx, SymbolBlock(conv_norm(mx), mx.sym.var("data")), data(mx, SHAPE))
+    block.params["spread"].set_data(mx.nd.ones(4))  # under the patch it is drawn at random, as in stock
     before = block(data(mx, SHAPE))
     block.reset_ctx(mx.cpu(1))
     block.cast("float16")

@@ -1,0 +1,85 @@
+"""What `patch` gives to every block: loading adopts dtypes, and a hybridized float16 graph runs."""
+
+import functools
+from typing import Any
+
+from mxinspect import casting, inference
+from mxinspect.gluon import agreement, cpu, loading
+from mxinspect.gluon.calls import announce_emulation, cache_key, is_on_gpu
+from mxinspect.gluon.framework import import_mxnet
+from mxinspect.gluon.parameters import dtype_of, retype
+from mxinspect.gluon.symbols import flattened, symbol_of
+from mxinspect.model import Model, dtypes
+
+mx = import_mxnet()
+
+_stock_load_parameters = mx.gluon.Block.load_parameters
+_stock_build_cache, _stock_call_cached_op = (
+    mx.gluon.HybridBlock._build_cache,
+    mx.gluon.HybridBlock._call_cached_op,
+)
+
+
+@functools.wraps(_stock_load_parameters)
+def load_parameters(self: Any, *args: Any, **options: Any) -> None:
+    # The parameters adopt the dtypes by themselves. What is left is to tell their layers.
+    before = {parameter: parameter.dtype for parameter in self.collect_params().values()}
+    _stock_load_parameters(self, *args, **options)
+    if changed := {p: dtype_of(p) for p, dtype in before.items() if p.dtype is not dtype}:
+        self.apply(lambda layer: loading.follow_dtypes(layer, changed))
+
+
+def call_cached_op(self: Any, *args: Any) -> Any:
+    if self._cached_op is not None and getattr(self, "_built_for", None) != (key := cache_key(self, args)):
+        if getattr(self, "_is_emulated", False) or _is_float16(self, args):
+            self._cached_op = None
+        self._built_for = key
+    return _stock_call_cached_op(self, *args)
+
+
+def build_cache(self: Any, *args: Any) -> None:
+    """Stock's cached operator, unless the graph has float16 in it and stock would fail to run it."""
+    _stock_build_cache(self, *args)
+    self._is_emulated = False
+    if _is_float16(self, args) and not getattr(self, "_backend", None):
+        _rebuild_for_float16(self, args)
+    self._built_for = cache_key(self, args)
+
+
+def _is_float16(block: Any, args: Any) -> bool:
+    fed, held = cache_key(block, args)
+    return any(dtype and dtypes.name_of(dtype) == "float16" for dtype in [*dict(fed), *held])
+
+
+def _rebuild_for_float16(block: Any, args: Any) -> None:
+    inputs, outputs = block._cached_graph
+    arrays = dict(zip((symbol.name for symbol in inputs), flattened(args), strict=False))
+    parameters = agreement.parameters_of(block)
+    fed = {name: dtypes.name_of(x.dtype) for name, x in arrays.items()}
+    model = agreement.with_fed(agreement.live_model(inputs, outputs, parameters), fed)
+    mismatches = inference.infer(model).mismatches
+    if any(row.kind == "input" or (row.kind == "array" and row.saved != "float16") for row in mismatches):
+        return  # wrong data, or a part that was not cast: stock's error stands
+    if mismatches:  # constants that the block's code makes in float32, as GluonCV's SSD does
+        model = casting.settle(model).model
+        for array in model.arrays or ():
+            retype(parameters[array.name], array.dtype)
+        outputs = symbol_of(model.require_graph("A block"))
+        _build(block, outputs, args)
+    if any(not is_on_gpu(x) for x in arrays.values()) and cpu.lacks_kernels(model):
+        _build_emulating(block, model, args)
+
+
+def _build_emulating(block: Any, model: Model, args: Any) -> None:
+    announce_emulation(block)
+    true_graph = block._cached_graph
+    try:
+        _build(block, symbol_of(cpu.emulating_graph(model)), args)
+    finally:
+        block._cached_graph = true_graph  # which `export` writes
+    block._is_emulated = True
+
+
+def _build(block: Any, outputs: Any, args: Any) -> None:
+    block._cached_graph = block._cached_graph[0], outputs
+    _stock_build_cache(block, *args)
