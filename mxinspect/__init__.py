@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from mxinspect.gluon import patch as patch
     from mxinspect.progress import Progress as Progress
     from mxinspect.running import ForwardResult as ForwardResult
+    from mxinspect.scripts.explaining import explain as explain
     from mxinspect.search.proven_plan import ProvenPlan as ProvenPlan
     from mxinspect.widgets import Inspector as Inspector
 
@@ -57,6 +58,7 @@ _NAMES = {
     "gluon": "SymbolBlock load_parameters patch",
     "progress": "Progress",
     "running": "ForwardResult",
+    "scripts.explaining": "explain",
     "search.proven_plan": "ProvenPlan",
     "widgets": "Inspector",
 }
@@ -69,6 +71,15 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'mxinspect' has no attribute {name!r}")
     return getattr(import_module(f"mxinspect.{_HOMES[name]}"), name)
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext mxinspect`: old MXNet code runs unchanged, and its errors are explained."""
+    import_module("mxinspect.scripts.extension").load(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    import_module("mxinspect.scripts.extension").unload(shell)
 
 
 def __dir__() -> list[str]:

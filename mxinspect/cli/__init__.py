@@ -19,6 +19,12 @@ from mxinspect.errors import (
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # These two take their words as they are: another program's flags, or text that starts with dashes.
+    command, *words = (sys.argv[1:] if argv is None else argv) or [""]
+    if command in ("python", "explain") and words not in (["-h"], ["--help"]):
+        from mxinspect.cli import user_code
+
+        return user_code.python(words) if command == "python" else user_code.explain(words)
     # A graph is many small objects and little garbage, so collecting often, or at exit, only costs time.
     gc.set_threshold(2_000_000)
     atexit.register(gc.freeze)
