@@ -14,6 +14,7 @@ from mxinspect.export.proving import ProofRequest, Prover
 from mxinspect.export.registry import Format, format_for
 from mxinspect.export.result import ExportResult
 from mxinspect.export.staging import stage
+from mxinspect.inference.inputs.dynamic_axes import DynamicAxes, dynamic_axes
 from mxinspect.model import Model
 from mxinspect.progress import Progress
 
@@ -46,11 +47,11 @@ def export_model(
         hashes = stack.enter_context(SourceHashes(source_files(model) if prover else ()))
         progress.report(f"Writing {form.label}")
         draft = form.draft(prover.portable if prover else model, target, opset, progress)
-        formats.require_writable(
-            [*draft.files, *draft.replaces], overwrite, result.sources
-        )  # better before a proof than after it
-        result.inputs, result.outputs, result.guessed = draft.inputs, draft.outputs, draft.guessed
+        # A refusal is better before a proof than after it.
+        formats.require_writable([*draft.files, *draft.replaces], overwrite, result.sources)
         result.notes += draft.notes
+        if prover:
+            _describe(result, draft, dynamic_axes(prover.portable))
         files = draft.files
         if prover and prove:
             folder = temporary.Folder()
@@ -79,6 +80,15 @@ def require_settings(form: Format, opset: int | None, tolerance: float | None, p
     require_tolerance(tolerance)
     if tolerance is not None and not (prove and form.engine):
         raise WrongCall("A tolerance is for the proof, and this export has none.")
+
+
+def _describe(result: ExportResult, draft: Draft, axes: DynamicAxes) -> None:
+    """A name would promise any size, so an axis that takes only a few is given as a number and a range."""
+    named = {size for shape in draft.inputs.values() for size in shape}
+    result.ranges = {name: sizes for name, sizes in axes.narrow_ranges().items() if name in named}
+    numbers: dict[int | str, int] = {name: axes.example[name] for name in result.ranges}
+    result.inputs = {name: tuple(numbers.get(x, x) for x in shape) for name, shape in draft.inputs.items()}
+    result.outputs, result.guessed = draft.outputs, draft.guessed
 
 
 def _prove(prover: Prover, target: str, draft: Draft) -> None:

@@ -26,6 +26,7 @@ class ExportResult(Recorded):
     files: tuple[str, ...] = ()  # an export has none after a failed proof
     inputs: Mapping[str, tuple[int | str, ...]] = field(default_factory=dict)
     outputs: Mapping[str, tuple[int | str, ...]] = field(default_factory=dict)
+    ranges: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # of axes that take only a few sizes
     guessed: str = ""  # says so, if the file takes only a size that was guessed
     applied: tuple[str, ...] = ()  # the fixes that were made first
     notes: list[str] = field(default_factory=list)

@@ -22,7 +22,8 @@ def sheet(result: ExportResult) -> Sheet:
     lines += [*(score.text for score in result.scores), *result.remarks]
     if result.inputs:
         gives = f", and gives {_shapes(result.outputs)}" if result.outputs else ""
-        lines.append(f"It takes {_shapes(result.inputs)}{gives}.")
+        ranges = listed(f"{name} {low} to {high}" for name, (low, high) in result.ranges.items())
+        lines.append(f"It takes {_shapes(result.inputs)}{ranges and f' ({ranges})'}{gives}.")
     lines += [f"Fixed first: {description}" for description in result.applied]
     limit = math.inf if result.tolerance is None else result.tolerance
     rows = [

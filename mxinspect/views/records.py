@@ -146,6 +146,7 @@ def _export(result: ExportResult) -> Record:
         "verified" if result.is_verification else "written": files(_within(result.files)),
         "inputs": [{"name": name, "shape": shape} for name, shape in result.inputs.items()],
         "outputs": [{"name": name, "shape": shape} for name, shape in result.outputs.items()],
+        "ranges": dict(result.ranges),
         "applied": result.applied,
         "proved": result.proved,
         "error": result.error,

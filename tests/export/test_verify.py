@@ -253,3 +253,15 @@ def test_a_float16_comparison_may_go_either_way_only_where_its_sides_all_but_tie
 
     edit(invert)
     assert not half.verify("net.onnx").ok
+
+
+def test_an_axis_that_takes_only_a_few_sizes_is_given_with_its_range():
+    digits = load(example("digits"))
+    result = digits.export("net.onnx", prove=False)
+    assert (result.inputs, result.ranges) == (
+        {"data": ("batch", 1, 8, 8)},
+        {"height": (8, 9), "width": (8, 9)},
+    )
+    assert digits.verify("net.onnx", np.ones((2, 1, 9, 8), "float32")).proved
+    body = digits.cut("head_pool0").export("body.onnx", prove=False)
+    assert (body.inputs, body.ranges) == ({"data": ("batch", 1, "height", "width")}, {})

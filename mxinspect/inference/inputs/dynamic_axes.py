@@ -55,6 +55,21 @@ class DynamicAxes:
             values = search.moved(values, free, size, pending, taken)
         return search.shapes(values)
 
+    def narrow_ranges(self) -> dict[str, tuple[int, int]]:
+        """The least and greatest size of each axis that takes only a few, as behind a dense layer."""
+
+        def nearest(name: str, wanted: int) -> int:
+            fed, axis = self._search.axes[self._axes[name]].places[0]
+            return self.resized({name: wanted})[fed][axis]
+
+        ranges = {}
+        for name, example in self.example.items():
+            if name != BATCH and self._axes[name] in self._search.start:
+                high = max(nearest(name, 4 * example), example)
+                if high < 2 * example and (low := min(nearest(name, 1), example)) > example // 2:
+                    ranges[name] = low, high
+        return ranges
+
     def symbolic(self, fixed: Collection[str] = ()) -> tuple[dict[str, Any], dict[str, Formula]]:
         """The inputs' shapes for inference, and the new free size of each axis that is not `fixed`."""
         free = {name: free_size() for name in self.example if name not in fixed}
