@@ -31,7 +31,7 @@ quick: .venv/ready-for-tests
 # Whatever touches a framework, on the newest Python and NumPy 2. test_old_mxnet.py has its own environment.
 test-newest: .venv-newest/ready .venv-gluoncv/ready
 	.venv-newest/bin/python -c 'import sys, numpy; print("Python", sys.version, "with NumPy", numpy.__version__)'
-	.venv-newest/bin/python -m pytest -p no:cacheprovider tests/gluon tests/backends tests/running tests/export \
+	.venv-newest/bin/python -m pytest -p no:cacheprovider tests/gluon tests/scripts tests/backends tests/running tests/export \
 		--ignore tests/gluon/test_old_mxnet.py $(TEST_FLAGS)
 
 lint: .venv/ready-for-tests node_modules/.package-lock.json

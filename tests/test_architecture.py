@@ -39,6 +39,7 @@ LAYERS = [
     "argument_types",
     "checkpoint",
     "fleet",
+    "scripts",
     "widgets",
     "cli",
     "__main__",
@@ -94,7 +95,7 @@ def parameters_of(function):
 
 def test_the_public_surface_is_deliberate(needs_mxnet):
     """Whatever is here has been released: add to it, but remove and rename nothing."""
-    functions = ["diff", "example", "images", "load", "load_parameters", "patch", "survey"]
+    functions = ["diff", "example", "explain", "images", "load", "load_parameters", "patch", "survey"]
     classes = ["Checkpoint", "Inspector", "Progress", "SymbolBlock"]
     results = [
         "Comparison",

@@ -47,6 +47,12 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     lab.add_argument("path", nargs="?", metavar="PATH", help=PATH)
     _params(lab)
 
+    # `main` takes these two before it parses. They are here for --help.
+    python = command("python", "Run old MXNet code unchanged, as `python` would, and explain its errors.")
+    python.add_argument("words", nargs="*", metavar="ARGUMENT", help="SCRIPT, -m MODULE or -c CODE, and more")
+    explain = command("explain", "Give the likely causes of one of MXNet's errors, from its text.")
+    explain.add_argument("text", nargs="*", metavar="TEXT", help="standard input by default")
+
     check = command("check", "Say what is wrong, and why.")
     check.add_argument(
         "paths", nargs="+", metavar="PATH", help=f"{PATH}; several, or a tree, give a row each"
