@@ -45,7 +45,7 @@ def announce_emulation(block: Any) -> None:
 
 def is_on_gpu(array: Any) -> bool:
     # An `mx.np` array's own `context` warns that it is now `ctx`, which MXNet 1.5 lacks.
-    return mx.nd.NDArray.context.fget(array).device_type == "gpu"
+    return (getattr(array, "ctx", None) or array.context).device_type == "gpu"
 
 
 def cache_key(block: Any, args: Any) -> tuple[list[Any], list[Any]]:
