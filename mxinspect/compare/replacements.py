@@ -27,6 +27,7 @@ from mxinspect.model import Graph, Model
 from mxinspect.model.supplied import Probe
 from mxinspect.progress import Progress
 from mxinspect.running import ForwardResult
+from mxinspect.running.worker import Crashed
 from mxinspect.text import error_text, listed, printable, sentences, shape_text
 from mxinspect.transforms.pruning import variable_names
 
@@ -119,17 +120,24 @@ class _Proof:
                     ) from error
                 raise
         axes = dynamic_axes(example)
-        for first in further_trials(example, axes, axes.example.keys()):
-            trial: Trial | None = first
-            while trial:
-                with suppress(RunFailed):  # what the real operator cannot take, its replacement need not
-                    if self._compare(trial.feeds, f"values {trial.values}", is_extreme=bool(trial.fallback)):
-                        break
-                trial = trial.fallback
+        for trial in further_trials(example, axes, axes.example.keys()):
+            self._try(trial)
         if not self.figures:
             raise RunFailed("It gives NaN on these inputs.")
         verdict = self.judge.verdict(self.figures, self.tolerance)
         return verdict.error, verdict.doubt
+
+    def _try(self, trial: Trial) -> None:
+        try:
+            is_measured = self._compare(
+                trial.feeds, f"values {trial.values}", is_extreme=bool(trial.fallback)
+            )
+        except Crashed:
+            raise
+        except RunFailed:  # what the real operator cannot take, its replacement need not
+            is_measured = False
+        if not is_measured and trial.fallback:
+            self._try(trial.fallback)
 
     def _compare(self, feeds: Feeds, values: str, is_extreme: bool) -> bool:
         """Whether there was anything to compare."""

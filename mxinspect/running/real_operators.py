@@ -109,7 +109,8 @@ class RealOperators:
             operator.forward = self._watched(operator.forward)
             return operator
 
-        methods = {name: self._watched(getattr(prop, name)) for name in ("infer_shape", "infer_type")}
+        names = "infer_shape", "infer_type", "declare_backward_dependency"
+        methods = {name: self._watched(getattr(prop, name)) for name in names}
         return type(prop.__name__, (prop,), {**methods, "create_operator": create_operator})
 
     def _watched(self, method: Callable[..., Any]) -> Callable[..., Any]:
