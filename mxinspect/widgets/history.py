@@ -38,13 +38,13 @@ class Source:
         checkpoint: Checkpoint,
         path: str | None = None,
         params: str | None = None,
-        inputs: Any = None,
+        options: Mapping[str, Any] = {},
         stem: str = "",
     ) -> None:
-        """`path`, `params` and `inputs` are as `load` was given them. `stem` starts new files' names."""
+        """`path`, `params` and `options` are as `load` was given them. `stem` starts new files' names."""
         model = checkpoint.check(quick=True).model
         file, role = (model.symbol_path, "graph") if model.symbol_path else (model.params_path, "params")
-        self.checkpoint, self.path, self.params, self.inputs = checkpoint, path, params, inputs
+        self.checkpoint, self.path, self.params, self.options = checkpoint, path, params, dict(options)
         self.stem = stem or prefix_of(file or "", role) or "model"
         self.origin = Origin.of_files(model.sources)
         self.folder = paths.working_folder()

@@ -34,6 +34,7 @@ class Inspector(anywidget.AnyWidget):
 
     `source` is a path, as for `load`, or a Checkpoint. Without one the Inspector opens on its picker,
     and with a tree of checkpoints on their survey. `node` names a node or a variable to select.
+    `params`, `inputs` and `block` are as for `load`.
     A file that cannot be read is explained on the screen, and raises nothing.
     """
 
@@ -47,12 +48,15 @@ class Inspector(anywidget.AnyWidget):
         inputs: Inputs | None = None,
         *,
         node: str | None = None,
+        block: str | None = None,
     ) -> None:
         is_path = isinstance(source, str | os.PathLike)
         if not (is_path or source is None or isinstance(source, Checkpoint)):
             raise WrongCall(f"Inspector takes a path or a Checkpoint, not {type(source).__name__}.")
         if not is_path and params is not None:
             raise WrongCall("Inspector takes params only with the path of a symbol file.")
+        if not is_path and block is not None:
+            raise WrongCall("Inspector takes block only with the path of a params file.")
         if source is None and (inputs is not None or node is not None):
             raise WrongCall("Inspector takes inputs and node only with a checkpoint.")
         self.add_traits(**{f"_{name}": traitlets.Any().tag(sync=True) for name in TRAITS})
@@ -66,7 +70,7 @@ class Inspector(anywidget.AnyWidget):
             actions.adopt(source, given, node)
         elif source is not None:
             options = {"path": os.fspath(source), "params": params and os.fspath(params), "inputs": given}
-            options["node"] = node
+            options |= {"node": node, "block": block}
             actions.carry_out("open", options)
             if actions.finder.misses and not actions.finder.lab_root:
                 workbench.pending_open = options

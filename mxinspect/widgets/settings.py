@@ -10,7 +10,7 @@ _KEPT_ACROSS_FILES = {
     "dtype": "float16",
     "keep_io": False,
     "tolerance": "",
-    "operators": "",  # a Python file, which only a click on its own button runs
+    **dict.fromkeys(("operators", "block"), ""),  # the user's code, which only its own button runs
     "outputs_file": "outputs.npz",
 }
 _RESET_WITH_FILES = {

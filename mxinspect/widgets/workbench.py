@@ -13,7 +13,7 @@ from mxinspect import temporary
 from mxinspect.errors import Cancelled, MxinspectError
 from mxinspect.progress import Progress
 from mxinspect.widgets import paths, screen
-from mxinspect.widgets.history import History, Result, Snapshot, Source
+from mxinspect.widgets.history import History, Result, Snapshot
 from mxinspect.widgets.origin import Origin
 from mxinspect.widgets.settings import Settings
 from mxinspect.widgets.surveys import Survey
@@ -45,7 +45,7 @@ class Workbench:
         self._background = Progress()
         self._analysed: Snapshot | None = None
         self._without_checkpoint: dict[str, Any] | None = {}  # what `opened` holds while none is shown
-        self._settings_source: Source | None = None  # the files that the typed names are about
+        self._settings_are_for: object = None  # the files that the typed names are about
         self._edits_heard: dict[str, int] = {}  # by view, which ignores the echo of its older keystrokes
         temporary.watch_signals()  # the threads that do the work cannot
         self.history, self.settings, self.transfers = History(), Settings(), Transfers()
@@ -194,9 +194,10 @@ class Workbench:
                 if snapshot is not self._analysed:
                     self._background.cancel()
                     self._analysed = None
-                if snapshot.source is not self._settings_source:
-                    self._settings_source = snapshot.source
-                    self.settings.reset_for_other_files(has_graph=snapshot.model.graph is not None)
+                has_graph = snapshot.model.graph is not None  # a fix can give lone arrays a graph
+                if (snapshot.source, has_graph) != self._settings_are_for:
+                    self._settings_are_for = snapshot.source, has_graph
+                    self.settings.reset_for_other_files(has_graph)
                 self.settings.suggest_names(*screen.suggested_names(snapshot))
                 self._without_checkpoint = None
                 self.refresh(opened={**screen.opened(snapshot), **self.history.labels()})

@@ -41,6 +41,8 @@ LABELS: dict[Callable[..., None], str | None] = {
     Actions.open_example: "Opening",
     Actions.open_epoch: "Opening",
     Actions.open_upload: "Opening",
+    Actions.reopen: "Opening",
+    Actions.build_graph: "Building the graph",
     Actions.open_row: "Opening",
     Actions.survey: "Surveying",
     Actions.back_to_survey: None,

@@ -21,13 +21,20 @@ from mxinspect.widgets.surveys import Survey
 
 
 class Opening(Click):
-    def open(self, path: str, params: str | None = None, inputs: Any = None, node: str | None = None) -> None:
+    def open(
+        self,
+        path: str,
+        params: str | None = None,
+        inputs: Any = None,
+        node: str | None = None,
+        block: str | None = None,
+    ) -> None:
         """As typed. A tree of checkpoints is surveyed."""
         path = self.finder.find(path)
         params = self.finder.find(params, beside=path) if params else None
-        if not params and self._is_tree(path):
+        if not (params or block) and self._is_tree(path):
             return self._start_survey(path, inputs)
-        self._load(path, params, inputs=inputs)
+        self._load(path, params, inputs=inputs, block=block)
         self._select(node)
         if params and self.finder.misses:  # the graph has opened alone
             self._tell("error", " ".join(["The params file was not found.", *self.finder.misses]))
@@ -51,26 +58,21 @@ class Opening(Click):
             # An archive would be unpacked twice. Opening it tells whether it holds several.
             return os.path.isdir(os.path.expanduser(path)) and formats.is_tree(path, self.progress)
 
-    def _load(
-        self,
-        path: Any,
-        params: str | None = None,
-        epoch: int | None = None,
-        inputs: Any = None,
-        stem: str = "",
-    ) -> None:
-        """`path` is text, or a Named that holds it."""
-        text = path.value if isinstance(path, Named) else path
-        call = Call(PACKAGE, "load", path, params=params, inputs=inputs, epoch=epoch)
+    def _load(self, path: Any, params: str | None = None, stem: str = "", **options: Any) -> None:
+        """`path` is text, or a Named that holds it. `options` are the other arguments of `load`."""
+        text, inputs = path.value if isinstance(path, Named) else path, options.get("inputs")
+        call = Call(PACKAGE, "load", path, params=params, **options)
+        # A block that fails leaves its arrays on screen, with the field that can be corrected.
+        keeps_screen = options.get("block") and self.workbench.on_screen
         try:
-            with self.workbench.opening(text, params):
+            with nullcontext() if keeps_screen else self.workbench.opening(text, params):
                 checkpoint = call.make()
                 if not params and checkpoint.check(quick=True).model.is_one_of_several:
                     return self._start_survey(text, inputs)
                 if os.path.isdir(text):  # a Save into it would make the folder's name ambiguous
-                    call = _loading(checkpoint, inputs)
+                    call = _loading(checkpoint, options | {"epoch": None})
                 code = Script().then("import mxinspect", "", f"ckpt = opened = {call}")
-                source = Source(checkpoint, text, params, inputs, stem)
+                source = Source(checkpoint, text, params, options, stem)
                 self._push(Snapshot(checkpoint, "opening this checkpoint", code, source))
         except UnreadableFile as error:
             if error.code != "file-ambiguous":
@@ -111,9 +113,19 @@ class Opening(Click):
 
     def open_epoch(self, epoch: int) -> None:
         source = self.snapshot.source
-        self._load(
-            source.located(self.snapshot.model.name), epoch=epoch, inputs=source.inputs, stem=source.stem
-        )
+        path = source.located(self.snapshot.model.name)
+        self._load(path, None, source.stem, **source.options | {"epoch": epoch})
+
+    def reopen(self, **changes: Any) -> None:
+        """The files on screen as they are now, with the same arguments but for `changes`."""
+        source = self.snapshot.source
+        path, params = map(source.located, (source.path, source.params))
+        self._load(path, params, source.stem, **source.options | changes)
+
+    def build_graph(self) -> None:
+        if not (block := self._setting("block")):
+            raise WrongCall("Name a zoo net, or your own block as FILE.py:NAME or MODULE:NAME.")
+        self.reopen(block=block)
 
     def open_upload(self, upload: int) -> None:
         before = self.workbench.history.current
@@ -198,7 +210,7 @@ def _holds_labels(path: str, snapshot: Snapshot | None) -> bool:
     )
 
 
-def _loading(checkpoint: Checkpoint, inputs: Any) -> Call:
+def _loading(checkpoint: Checkpoint, options: dict[str, Any]) -> Call:
     """The call that opens these very files."""
     model = checkpoint.check(quick=True).model
-    return Call(PACKAGE, "load", model.name, params=model.symbol_path and model.params_path, inputs=inputs)
+    return Call(PACKAGE, "load", model.name, params=model.symbol_path and model.params_path, **options)

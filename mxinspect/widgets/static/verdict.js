@@ -30,8 +30,8 @@ export function verdictBar(app) {
   kernel.watch(["opened", "checked", "disk"], (opened, checked, disk) => {
     bar.hidden = offers.hidden = !checked;
     if (!checked) return showSaving(false);
-    const reopening = disk.changedFiles && opened.path ? [{ label: "Open again", path: opened.path, params: opened.params }] : [];
-    fill(offers, [...reopening, ...opened.likely].map((pair) => openButton(kernel, pair)));
+    const reopen = disk.changedFiles && opened.path && taskButton("Open again", () => kernel.act("reopen"));
+    fill(offers, reopen, opened.likely.map((pair) => openButton(kernel, pair)));
     offers.hidden = !offers.firstChild;
     const [tone, verdict, aside] = disk.changedFiles
       ? ["warning", `Changed or removed since it was opened: ${disk.changedFiles}.`, savedState(opened, disk)]
@@ -54,7 +54,7 @@ export function verdictBar(app) {
     if (fixes !== offered) fill(fixing, checked && fixButton(app, checked.findings));
     offered = fixes;
   });
-  return h("div", {}, bar, offers, saving);
+  return h("div", {}, bar, offers, blockStrip(app), saving);
 }
 
 /** The path above names the files that were opened, which a fix or a cast does not change. */
@@ -64,6 +64,23 @@ function savedState({ changed }, { savedAs }) {
 }
 
 export const openButton = (kernel, { label, path, params }) => taskButton(label, () => kernel.act("open", { path, params }));
+
+/** For arrays with no graph: the zoo nets that fit them, and a field for the user's own block. */
+function blockStrip(app) {
+  const { kernel } = app;
+  const build = () => kernel.act("build_graph");
+  const title = "Your code is run, so name only what you trust";
+  const block = settingField(app, "block", "Block", { placeholder: "nets.py:build, or a zoo net’s name", size: 32, title }, build);
+  const choices = h("div.row");
+  const element = h("div.strip", {}, labelled("Build the graph from", block), taskButton("Build", build, { title }), choices);
+  kernel.watch(["opened", "checked"], (opened, checked) => {
+    element.hidden = !(checked && opened.path && opened.arrays && opened.operators == null);
+    const names = checked?.findings.find(({ code, fix }) => code === "graph-zoo" && !fix)?.names ?? [];
+    if (String(names) !== choices.dataset.names) fill(choices, names.map((name) => taskButton(`Open as ${name}`, () => kernel.act("reopen", { block: name }))));
+    choices.dataset.names = names;
+  });
+  return element;
+}
 
 function fixButton(app, findings) {
   const fixable = findings.filter((finding) => finding.fix);
