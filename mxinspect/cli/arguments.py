@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from mxinspect import __version__
@@ -18,10 +18,24 @@ BLOCK = "the Gluon class or function that builds the graph; or MODULE:NAME, or a
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     words = sys.argv[1:] if argv is None else argv
+    parser, commands = parsers(errors_as_json="--json" in words)
+    options, unknown = parser.parse_known_args(words)
+    if unknown and options.command != "lab":
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if options.command == "cast" and not (options.to or options.dequantize):
+        commands["cast"].error("one of the arguments --to and --dequantize is required")
+    if options.command == "cut" and not (options.outputs or options.start):
+        commands["cut"].error("one of the arguments --outputs and --start is required")
+    options.for_jupyter = unknown
+    return options
+
+
+def parsers(errors_as_json: bool) -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentParser]]:
+    """The program's parser, and each command's by name. docs/command-line.md is made from them."""
 
     class Parser(argparse.ArgumentParser):
         def error(self, message: str) -> NoReturn:
-            if "--json" in words:
+            if errors_as_json:
                 print_json({"ok": False, "code": "wrong-call", "error": message})
             self.print_usage(sys.stderr)
             self.exit(UNUSABLE, f"{self.prog}: error: {printable(message)}\n")
@@ -75,7 +89,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
     cast = command("cast", "Cast the arrays and the graph, prove the result, and write a new checkpoint.")
     _source(cast)
-    cast.add_argument("--to", choices=FLOATS)
+    cast.add_argument("--to", choices=FLOATS, help="with --dequantize, float32 by default")
     cast.add_argument(
         "--dequantize", action="store_true", help="first turn int8 and fused nodes into plain float ones"
     )
@@ -143,15 +157,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         diff.add_argument(f"--block-{side}", metavar="FILE.py:NAME", help=f"for {side.upper()}: {BLOCK}")
     diff.add_argument("--operators", metavar="FILE.py", help="your replacements, to inline in both")
 
-    options, unknown = parser.parse_known_args(words)
-    if unknown and options.command != "lab":
-        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
-    if options.command == "cast" and not (options.to or options.dequantize):
-        cast.error("one of the arguments --to and --dequantize is required")
-    if options.command == "cut" and not (options.outputs or options.start):
-        cut.error("one of the arguments --outputs and --start is required")
-    options.for_jupyter = unknown
-    return options
+    return parser, commands.choices
 
 
 def _formatter(prog: str) -> argparse.HelpFormatter:
@@ -207,8 +213,8 @@ def _proof(parser: argparse.ArgumentParser, tolerance: str) -> None:
 
 
 def _running(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", default="auto", metavar="auto|cpu|gpu|gpu:N")
-    parser.add_argument("--engine", default="auto", choices=["auto", *registry.names()])
+    parser.add_argument("--device", default="auto", metavar="auto|cpu|gpu|gpu:N", help="where to run")
+    parser.add_argument("--engine", default="auto", choices=["auto", *registry.names()], help="what runs it")
 
 
 def _pictures(parser: argparse.ArgumentParser) -> None:
