@@ -55,6 +55,7 @@ class Rule(NamedTuple):
     stock: tuple[str, ...] = ()  # stock MXNet's messages; {name} is the first name at fault
     stock_note: str = ""  # what stock MXNet does, where no message tells it
     reads_values: bool = False
+    other_wordings: tuple[str, ...] = ()  # of other versions since 1.0, and of other calls; for `explain`
 
     def finding(
         self,

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 from mxinspect.text import listed
 
 IS_MISSING = "Parameter '{name}' is missing in file"
+IS_MISSING_IN_DICT = "Parameter '{name}' is missing in param_dict"
+NOT_PRESENTED = "{name} is not presented"
 NOT_IN_BLOCK = "Parameter '{name}' loaded from file: … is not present in ParameterDict"
 NOT_REGISTERED = "Operator {name} is not registered"
 INVALID_FILE = "Invalid NDArray file format"

@@ -14,12 +14,12 @@ _RUN_UNDER_US = (
     "Run the script with `mxinspect python SCRIPT`, or put `%load_ext mxinspect` first in the notebook."
 )
 _DTYPE = re.compile(r"\b(?:b?float(?:16|32|64)|u?int(?:8|16|32|64))\b")
-_SHAPE = re.compile(r"(?:expected|got|saved|Provided ?=|shape=) ?([\[(][-\d, L]+[\])])")
+_SHAPE = re.compile(r"(?:exp[ea]cted|got|saved|Provided ?=|shape=) ?([\[(][-\d, L]+[\])])")
 _NAME = re.compile(r"(?:Parameter '|loading Parameter |in operator |in node |variable ')(?!at )([\w./-]+)")
 _FILE = re.compile(r"""[^\s'"(),=\[\]]{1,300}(?:\.params|\.json)\b""")
 # Several rules share a message. What else the text holds tells which of them to name first.
 _HINTS = {
-    "input-label": r"Parameter \W?\w*label",
+    "input-label": r"Parameter \W?\w*label|label\w* is not presented",
     "input-state": r"Parameter \W?\w*(state|init_[hc]|_[hc]0\b)",
     "input-name": r"Parameter \W?(?!\w*(weight|bias|gamma|beta|mean|var|label|state))\w+\W? is missing",
     "values-none": r"contains parameters: ?\.",
@@ -29,7 +29,15 @@ _HINTS = {
     "dtype-declared": r"from saved params",
     "input-shape": r"Error in operator",
 }
-_USUAL = ("names-missing", "names-prefix", "names-structural", "names-extra", "input-name", "input-label")
+_USUAL = (
+    "names-missing",
+    "names-prefix",
+    "names-structural",
+    "names-extra",
+    "input-name",
+    "input-label",
+    "shape-operator",
+)
 
 
 def explain_text(text: str) -> Explanation:

@@ -49,7 +49,8 @@ def rules_quoted(text: str) -> dict[str, str]:
 
 
 def _messages_to_look_for(rule: Rule, text: str) -> list[str]:
-    return [message for message in rule.stock if not _COMMON.search(message) or _SIGN_OF_MXNET.search(text)]
+    messages = (*rule.stock, *rule.other_wordings)
+    return [message for message in messages if not _COMMON.search(message) or _SIGN_OF_MXNET.search(text)]
 
 
 def _words(text: str) -> str:

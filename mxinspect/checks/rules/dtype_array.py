@@ -29,6 +29,10 @@ RULE = Rule(
         TYPE_INCONSISTENT,
         "Failed loading Parameter '…' from saved params: dtype incompatible expected … vs saved …",
     ),
+    other_wordings=(
+        "from saved params: dtype incompatible expacted",
+        "Type inconsistent, Provided output type",
+    ),
 )
 
 

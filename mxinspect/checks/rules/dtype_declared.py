@@ -19,6 +19,7 @@ RULE = Rule(
     ),
     stock_note="`SymbolBlock.imports` overlooks it. `infer_type`, Module and loading into a SymbolBlock do "
     "not.",
+    other_wordings=("from saved params: dtype incompatible expacted",),
 )
 
 

@@ -4,7 +4,7 @@ from functools import partial
 from mxinspect import ops
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Fix, Rule
-from mxinspect.checks.wording import IS_MISSING, by_count, named
+from mxinspect.checks.wording import IS_MISSING, IS_MISSING_IN_DICT, NOT_PRESENTED, by_count, named
 from mxinspect.model import edit
 from mxinspect.text import counted
 
@@ -18,6 +18,7 @@ RULE = Rule(
     "what it computes at inference, and drops the outputs that still need a label. The result cannot be "
     "trained.",
     stock=(IS_MISSING,),
+    other_wordings=(IS_MISSING_IN_DICT, NOT_PRESENTED),
 )
 
 

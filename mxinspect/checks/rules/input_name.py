@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Rule
-from mxinspect.checks.wording import IS_MISSING, by_count
+from mxinspect.checks.wording import IS_MISSING, IS_MISSING_IN_DICT, by_count
 from mxinspect.text import listed
 
 RULE = Rule(
@@ -13,6 +13,7 @@ RULE = Rule(
     "parameters. Gluon names several inputs `data0`, `data1` and so on.",
     remedy="Pass the right names, in order. `check --code` and `loading_code()` write the lines for you.",
     stock=(IS_MISSING,),
+    other_wordings=(IS_MISSING_IN_DICT, "input with name '{name}' is not found in symbol.list_arguments"),
 )
 
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from mxinspect import ops
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Rule
-from mxinspect.checks.wording import SHAPE_INCONSISTENT, by_count
+from mxinspect.checks.wording import INCOMPATIBLE, SHAPE_INCONSISTENT, by_count
 from mxinspect.inference.shapes import solve
 from mxinspect.model import Tensor
 from mxinspect.text import listed, shape_text
@@ -16,6 +16,7 @@ RULE = Rule(
     "MXNet blames the layer's weight, though the checkpoint is sound.",
     remedy="Feed another shape. `run` with no shape finds one that works.",
     stock=(SHAPE_INCONSISTENT, "kernel size exceed input", "Input data should be …D"),
+    other_wordings=("kernel size … exceeds input", INCOMPATIBLE),
 )
 
 

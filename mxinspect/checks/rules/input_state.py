@@ -3,7 +3,7 @@ from functools import partial
 
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Fix, Rule
-from mxinspect.checks.wording import IS_MISSING, by_count, named
+from mxinspect.checks.wording import IS_MISSING, IS_MISSING_IN_DICT, NOT_PRESENTED, by_count, named
 from mxinspect.model import Edge, Node, edit
 from mxinspect.text import listed
 
@@ -16,6 +16,7 @@ RULE = Rule(
     remedy="Name the states as inputs, and feed zeros to start a sequence. The unsafe fix builds the zeros "
     "in, after which no state can be carried from one call to the next.",
     stock=(IS_MISSING,),
+    other_wordings=(IS_MISSING_IN_DICT, NOT_PRESENTED),
 )
 
 

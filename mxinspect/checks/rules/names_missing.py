@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Rule
-from mxinspect.checks.wording import IS_MISSING, by_count
+from mxinspect.checks.wording import IS_MISSING, IS_MISSING_IN_DICT, NOT_PRESENTED, by_count
 from mxinspect.ops import signature_of
 from mxinspect.text import counted, listed
 
@@ -13,7 +13,8 @@ RULE = Rule(
     cause="The graph reads parameters that the params file does not hold under any name that mxinspect "
     "recognises. The two files come from different versions of the model, or only a part of it was saved.",
     remedy="Find the params file that goes with this graph. mxinspect never makes up values for a weight.",
-    stock=(IS_MISSING, "{name} is not presented", "unknown storage type: -1"),
+    stock=(IS_MISSING, NOT_PRESENTED, "unknown storage type: -1"),
+    other_wordings=(IS_MISSING_IN_DICT,),
 )
 
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from mxinspect.checks import shared_fixes
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Rule
-from mxinspect.checks.wording import IS_MISSING, by_count
+from mxinspect.checks.wording import IS_MISSING, IS_MISSING_IN_DICT, NOT_PRESENTED, by_count
 from mxinspect.text import counted
 
 RULE = Rule(
@@ -14,7 +14,11 @@ RULE = Rule(
     "and then `resnetv11_`, and its `dense0` comes back as `dense3`. The graph and the arrays come from "
     "different instances, or one was wrapped in a block with a prefix of its own.",
     remedy="The unsafe fix renames the arrays, when one change of prefix or numbering fits their shapes.",
-    stock=(IS_MISSING, "{name} is not presented"),
+    stock=(IS_MISSING, NOT_PRESENTED),
+    other_wordings=(
+        IS_MISSING_IN_DICT,
+        "restore_prefix is … but Parameters name '{name}' does not start with",
+    ),
 )
 
 

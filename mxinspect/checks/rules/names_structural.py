@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from mxinspect.checks import shared_fixes
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Rule
-from mxinspect.checks.wording import IS_MISSING
+from mxinspect.checks.wording import IS_MISSING, IS_MISSING_IN_DICT
 from mxinspect.errors import CannotRepair
 
 RULE = Rule(
@@ -17,6 +17,7 @@ RULE = Rule(
     "cannot be told apart there is no fix: load the file into its Python class, run that once and `export` "
     "it.",
     stock=(IS_MISSING,),
+    other_wordings=(IS_MISSING_IN_DICT, "not enough values to unpack (expected 2, got 1)"),
 )
 
 

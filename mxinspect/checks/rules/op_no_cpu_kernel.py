@@ -17,6 +17,10 @@ RULE = Rule(
     remedy="Run it on a GPU, or cast it to float32; the forward test emulates the narrow floats. For int8, "
     "use `cast --dequantize`, or quantize again with `quantized_dtype='auto'` on the fused graph.",
     stock=("FP16 gemm on cpu not implemented!", "mkldnn_quantized_conv op only supports uint8 as input type"),
+    other_wordings=(
+        "float16 fully connected layer is currently",
+        "dot only supports float32/float64 for CPU",
+    ),
 )
 
 

@@ -5,7 +5,7 @@ from mxinspect import ops
 from mxinspect.checks import shared_fixes
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Fix, Rule
-from mxinspect.checks.wording import SHAPE_INCONSISTENT, named
+from mxinspect.checks.wording import INCOMPATIBLE, SHAPE_INCONSISTENT, named
 from mxinspect.inference.shapes import Conflict, fits
 from mxinspect.model import Array, Graph, Model, Node, NodeId, edit
 from mxinspect.text import listed, shape_text
@@ -23,6 +23,7 @@ RULE = Rule(
         SHAPE_INCONSISTENT,
         "Failed loading Parameter '…' from saved params: shape incompatible expected … vs saved …",
     ),
+    other_wordings=("from saved params: shape incompatible expacted", INCOMPATIBLE),
 )
 
 
