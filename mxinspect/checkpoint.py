@@ -260,7 +260,8 @@ class Checkpoint:
         plan = planned(start._model, request, prove, tolerance)
         if prove and start._model.supplied:
             plan._model = _held(plan._model, start.uncast._model, progress)
-            plan.doubt = sentences(plan.doubt, plan._model.supplied and plan._model.supplied.doubt)
+            if doubt := plan._model.supplied and plan._model.supplied.doubt:
+                plan.proved, plan.doubt = False, sentences(plan.doubt, doubt)
         plan.starts_afresh = start is self._uncast
         return plan
 

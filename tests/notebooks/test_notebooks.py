@@ -34,6 +34,10 @@ SHOWN = {
         *(r"Features: \(360, 16, 4, 4\)", r"model\.safetensors, proved against MXNet", "class ResidualBlock"),
         *(r"Before: [2-7]\d\.\d%", r"Fine-tuned: (9\d|100)\.\d%"),
     ],
+    "custom-operator": [
+        *(r"def leaky_clip\(F, x, slope, top\)", "itself unproved"),
+        *(r"digits\.onnx, proved against MXNet", "proved against the real operator", f"Runtime reads {GOOD}"),
+    ],
     "survey": [
         *("incomplete", "names-structural", "file-truncated", "data: float32 N×1"),
         "same arrays: structural-names.*backup.*digits",
@@ -83,7 +87,7 @@ def test_it_is_clean_uses_only_the_public_api_and_links_to_what_exists(name):
     nbformat.validate(notebook)
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
     source = "\n".join(cell.source for cell in notebook.cells)
-    assert not re.search(r"\._\w|(from|import) mxinspect\.", source)
+    assert not re.search(r"\._(?!_init__)\w|(from|import) mxinspect\.", source)
     assert set(re.findall(r"\]\((.+?)\.ipynb\)", source)) <= set(SHOWN)
 
 

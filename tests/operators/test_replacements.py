@@ -53,8 +53,9 @@ def test_a_replacement_alone_serves_everything_and_is_never_green(needs_mxnet):
     ran, exported = checkpoint.forward(engine="onnx"), checkpoint.export("net.onnx")
     close(ran.outputs[0])
     close(onnxruntime.InferenceSession("net.onnx").run(None, {"data": DATA})[0])
-    assert ran.ok and exported.ok and not exported.proved
-    assert all(UNPROVED in result.doubt for result in (ran, exported, checkpoint.plan("float16")))
+    plan = checkpoint.plan("float16")
+    assert ran.ok and exported.ok and not exported.proved and not plan.proved
+    assert all(UNPROVED in result.doubt for result in (ran, exported, plan))
     assert checkpoint.fix().check().tone == "warning"
 
 
@@ -93,10 +94,20 @@ def test_a_replacement_is_tried_beyond_the_users_inputs(needs_mxnet):
         checkpoint.with_inputs(DATA / 20).fix()
 
 
-def test_the_real_operator_runs_in_a_worker_that_is_not_used_again(needs_mxnet):
-    result = opened(REGISTERED).forward()
+def test_the_real_operator_runs_among_convolutions_in_a_worker_that_is_not_used_again(needs_mxnet):
+    """Stock MXNet crashes on this graph, or gives other values each time."""
+
+    def change(node):
+        is_relu = node.attrs.get("act_type") == "relu"
+        return node._replace(op="Custom", attrs={"op_type": "gate", "slope": "1.5"}) if is_relu else node
+
+    model = edit.with_nodes(mxinspect.load(mxinspect.example("digits")).check().model, change)
+    checkpoint = Checkpoint(model).with_inputs(mxinspect.example("digits-inputs"))
+    Path("ops.py").write_text(REGISTERED)
+    result = checkpoint.with_operators("ops.py").forward()
     assert (result.engine, result.doubt) == ("mxnet", None)
-    close(result.outputs[0])
+    expected = checkpoint.with_operators({"gate": gate}).forward(engine="onnx").outputs[0]
+    np.testing.assert_allclose(result.outputs[0], expected, atol=1e-3)
     with running.session("mxnet", "cpu") as session:
         assert not session.call(has_run_operators)
     assert "--operators" in mxinspect.load("net").forward().failure

@@ -87,4 +87,30 @@ def flip_whole_pictures(model: Model) -> Rewritten:
     return Rewritten(model._replace(graph=edited.graph), edited)
 
 
-PASSES: tuple[Pass, ...] = (zero_skipped_regions, avoid_onednn, flip_whole_pictures)
+def plain_layout_for_callbacks(model: Model) -> Rewritten:
+    """Passes each computed input of a Custom operator through a kernel that is not oneDNN's.
+
+    Given a tensor in one of oneDNN's layouts, the operator's Python code reads wrong values, or crashes.
+    """
+    graph = model.require_graph("Running")
+    if not any(ops.has(node, ops.CUSTOM) for _, node in graph.walk()):
+        return Rewritten(model)
+
+    def change(editor: edit.Editor, node: Node) -> Node:
+        def plain(edge: Edge) -> Edge:
+            if editor.builder.nodes[edge.node].is_variable:  # an auxiliary state must be read directly
+                return edge
+            return editor.add("_mul_scalar", f"{node.name}_plain", edge, scalar=1)
+
+        return node.with_inputs(map(plain, node.inputs)) if ops.has(node, ops.CUSTOM) else node
+
+    edited = edit.rewrite(graph, change)
+    return Rewritten(model._replace(graph=edited.graph), edited)
+
+
+PASSES: tuple[Pass, ...] = (
+    zero_skipped_regions,
+    avoid_onednn,
+    flip_whole_pictures,
+    plain_layout_for_callbacks,
+)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from mxinspect import gluon, inference
+from mxinspect import gluon, inference, ops
 from mxinspect.backends import timing
 from mxinspect.backends.emulating import load_emulating
 from mxinspect.backends.interface import Device, Feeds, Measurement, OutOfMemory, Program
@@ -105,9 +105,11 @@ class MXNetProgram:
         return {fed.name: to_ndarray(feeds[fed.name], fed.dtype, self._ctx) for fed in self._inputs}
 
     def _pass(self, placed: Mapping[str, Any]) -> list[Any]:
-        if not placed:  # a block cannot be called with nothing
+        # A block cannot be called with nothing. And in a block, a Custom operator races with oneDNN for the
+        # memory that they share, and gives other values on each run.
+        if not placed or any(ops.has(node, ops.CUSTOM) for _, node in self._graph.walk()):
             return [
-                to_ndarray(x, x.dtype.name, self._ctx) for x in self._stepper.trace({}, self._graph.heads)
+                to_ndarray(x, x.dtype.name, self._ctx) for x in self._stepper.trace(placed, self._graph.heads)
             ]
         outputs = self._block(*placed.values())
         return list(outputs) if isinstance(outputs, list | tuple) else [outputs]
