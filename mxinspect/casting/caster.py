@@ -15,7 +15,12 @@ from mxinspect.casting.unread_arrays import cast_loose_arrays
 from mxinspect.casting.values import Scanner
 from mxinspect.casting.widening import Feeder, data_slots
 from mxinspect.casting.widths import covers, floats, overflows, widest
-from mxinspect.inference.kernel_losses import SIZED, Inside, insides, unsized
+from mxinspect.inference.kernel_losses import (
+    TERMS_ATTRIBUTE,
+    Accumulation,
+    accumulations,
+    without_input_shapes,
+)
 from mxinspect.model import Array, Model, Node, NodeId
 from mxinspect.model.dtypes import FLOATS, LARGEST, NARROW
 from mxinspect.ops.kernels import KERNELS
@@ -139,16 +144,16 @@ class Caster:
         return self.pinned.get(group, self.dtype)
 
     @cached_property
-    def insides(self) -> dict[NodeId, Inside]:
+    def accumulations(self) -> dict[NodeId, Accumulation]:
         """What each float16 kernel would hold. A pin is heeded, whatever it costs."""
         groups = self.flow.groups if self.dtype == "float16" else ()
-        model = unsized(self.flow.model) if self.measured else self.flow.model
+        model = without_input_shapes(self.flow.model) if self.measured else self.flow.model
         nodes = {g.id: g.node for g in groups if g.node.op in KERNELS and g not in self.pinned}
-        return insides(model, nodes.items())
+        return accumulations(model, nodes.items())
 
     @cached_property
-    def unsafe(self) -> dict[NodeId, Inside]:
-        return {node_id: inside for node_id, inside in self.insides.items() if inside.is_unsafe}
+    def unsafe(self) -> dict[NodeId, Accumulation]:
+        return {node_id: held for node_id, held in self.accumulations.items() if held.is_unsafe}
 
     @cached_property
     def _risks(self) -> dict[Group, Hold]:
@@ -268,11 +273,15 @@ class _Declarer(Feeder):
         self.exact = caster.exact
         self.reads = dict.fromkeys(data_slots(caster.flow, choice, caster.unsafe), "float32")
         is_sized = not caster.measured and any(spec.shape for spec in caster.flow.model.inputs.values())
-        self.sized = {node: x.terms for node, x in caster.insides.items() if is_sized and not x.is_unsafe}
+        self.sized = {
+            node: x.terms for node, x in caster.accumulations.items() if is_sized and not x.is_unsafe
+        }
 
     def retype(self, node_id: NodeId, node: Node) -> Node:
-        if node_id in self.sized or SIZED in node.attrs:
-            node = node.with_attrs(**{SIZED: str(self.sized[node_id]) if node_id in self.sized else ...})
+        if node_id in self.sized or TERMS_ATTRIBUTE in node.attrs:
+            node = node.with_attrs(
+                **{TERMS_ATTRIBUTE: str(self.sized[node_id]) if node_id in self.sized else ...}
+            )
         return super().retype(node_id, node)
 
     def declares(self, group: Group) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mxinspect import inference, ops
 from mxinspect.casting.tied_ports import TiedPorts, tied_ports
-from mxinspect.model import Graph, Model, Node, NodeId, Site, Tensor
+from mxinspect.model import Graph, Model, Node, NodeId, PlacedNode, Tensor
 from mxinspect.model.dtypes import FLOATS
 from mxinspect.model.graph import record
 
@@ -64,18 +64,18 @@ class Grouping:
         self._add_graph(self.graph, ())
 
     def _add_graph(self, graph: Graph, scope: NodeId) -> None:
-        sites, heads = graph.sites(scope), {edge.node for edge in graph.heads}
+        placed_nodes, heads = graph.placed_nodes(scope), {edge.node for edge in graph.heads}
         for index in sorted(graph.visiting_order()):
-            site = sites[index]
-            if site.node.is_variable:
-                self._add_variable(site)
+            placed = placed_nodes[index]
+            if placed.node.is_variable:
+                self._add_variable(placed)
                 continue
-            read = list(map(self._resolve, site.sources))
-            if self.dissolves and self._is_dispensable(site, read, index in heads):
-                self.dissolved.update({site.output(number): tensor for number, tensor in enumerate(read)})
+            read = list(map(self._resolve, placed.sources))
+            if self.dissolves and self._is_dispensable(placed, read, index in heads):
+                self.dissolved.update({placed.output(number): tensor for number, tensor in enumerate(read)})
             else:
-                self._add_slots(site.id, read)
-                self._add_operator(site, read)
+                self._add_slots(placed.id, read)
+                self._add_operator(placed, read)
         self._add_slots(scope, [self._resolve(edge.within(scope)) for edge in graph.heads])
 
     def _resolve(self, tensor: Tensor) -> Tensor:
@@ -92,9 +92,9 @@ class Grouping:
             self.source[slot] = tensor
             self.readers[tensor].append(slot)
 
-    def _is_dispensable(self, site: Site, read: list[Tensor], is_head: bool) -> bool:
+    def _is_dispensable(self, placed: PlacedNode, read: list[Tensor], is_head: bool) -> bool:
         """A user's Cast stays where it names an output, or lets an input be fed in any dtype."""
-        node = site.node
+        node = placed.node
         if len(read) == 1 and node.dtype() in FLOATS and ops.has(node, ops.CASTS):
             source = self.group_of[read[0]]
             if INSERTED in node.attrs:
@@ -103,7 +103,7 @@ class Grouping:
                 return source.dtype in FLOATS
             return source.dtype in FLOATS and not is_head and not self.is_fed(source)
         # A subgraph's variables are bound by their order, which this operator has a say in.
-        if ops.has(node, ops.ALIGNS_DTYPES) and len(site.id) == 1 and not is_head:
+        if ops.has(node, ops.ALIGNS_DTYPES) and len(placed.id) == 1 and not is_head:
             return all(self.group_of[tensor].dtype in FLOATS for tensor in read)
         return False
 
@@ -131,13 +131,13 @@ class Grouping:
         group = self._new_group(tensor.node, node, self.inferred.dtypes.get(tensor), fixed=True)
         self._join_output(group, tensor)
 
-    def _add_fixed_slot(self, site: Site, slot: Slot, dtype: str | None) -> None:
-        self._join_slot(self._new_group(site.id, site.node, dtype, fixed=True), slot)
+    def _add_fixed_slot(self, placed: PlacedNode, slot: Slot, dtype: str | None) -> None:
+        self._join_slot(self._new_group(placed.id, placed.node, dtype, fixed=True), slot)
 
     # ---- nodes
 
-    def _add_variable(self, site: Site) -> None:
-        node_id, node, tensor, _ = site
+    def _add_variable(self, placed: PlacedNode) -> None:
+        node_id, node, tensor, _ = placed
         if len(node_id) > 1:
             if tensor not in self.group_of:  # no input is bound to it
                 self._add_fixed_output(node, tensor)
@@ -154,25 +154,25 @@ class Grouping:
             self.variables[node.name] = self._new_group(node_id, node, dtype, fixed)
         self._join_output(self.variables[node.name], tensor)
 
-    def _add_operator(self, site: Site, read: list[Tensor]) -> None:
-        signature = self.inferred.signatures.get(site.id)
+    def _add_operator(self, placed: PlacedNode, read: list[Tensor]) -> None:
+        signature = self.inferred.signatures.get(placed.id)
         if signature is None:  # it goes on reading what it reads now
-            for slot, source in zip(self.slots[site.id], site.sources, strict=True):
-                self._add_fixed_slot(site, slot, self.inferred.dtypes.get(source))
-            self._add_fixed_output(site.node, site.tensor)
-        elif site.node.subgraphs and (bindings := ops.subgraph_bindings(site.node)).outputs:
+            for slot, source in zip(self.slots[placed.id], placed.sources, strict=True):
+                self._add_fixed_slot(placed, slot, self.inferred.dtypes.get(source))
+            self._add_fixed_output(placed.node, placed.tensor)
+        elif placed.node.subgraphs and (bindings := ops.subgraph_bindings(placed.node)).outputs:
             outside = self._in_fused_node
-            self._in_fused_node |= ops.has(site.node, ops.FUSED)
-            self._add_subgraphs(site, bindings)
+            self._in_fused_node |= ops.has(placed.node, ops.FUSED)
+            self._add_subgraphs(placed, bindings)
             self._in_fused_node = outside
         else:
-            self._add_ports(site, signature, read)
+            self._add_ports(placed, signature, read)
 
-    def _add_ports(self, site: Site, signature: ops.Signature, read: list[Tensor]) -> None:
-        slots, outputs = self.slots[site.id], list(map(site.output, range(len(signature.outputs))))
-        ties, statistics, indices = self._ports_of(site, signature, outputs)
+    def _add_ports(self, placed: PlacedNode, signature: ops.Signature, read: list[Tensor]) -> None:
+        slots, outputs = self.slots[placed.id], list(map(placed.output, range(len(signature.outputs))))
+        ties, statistics, indices = self._ports_of(placed, signature, outputs)
         for tie in ties:
-            group = self._new_group(site.id, site.node, tie.dtype, tie.fixed)
+            group = self._new_group(placed.id, placed.node, tie.dtype, tie.fixed)
             group.attribute = tie.attribute
             group.outputs += map(outputs.__getitem__, tie.ports.outputs)
             group.slots += map(slots.__getitem__, tie.ports.inputs)
@@ -188,50 +188,50 @@ class Grouping:
             self.index_outputs += (outputs[number] for number in indices.outputs)
             self.index_slots += (slots[position] for position in indices.inputs)
 
-    def _ports_of(self, site: Site, signature: ops.Signature, outputs: Sequence[Tensor]) -> TiedPorts:
-        node, now = site.node, self.inferred.dtypes.get
-        gives, reads = tuple(map(now, outputs)), tuple(map(now, site.sources))  # not through the Casts
-        key = (site.id if node.subgraphs else node.op, tuple(node.attrs.items()), gives, reads)
+    def _ports_of(self, placed: PlacedNode, signature: ops.Signature, outputs: Sequence[Tensor]) -> TiedPorts:
+        node, now = placed.node, self.inferred.dtypes.get
+        gives, reads = tuple(map(now, outputs)), tuple(map(now, placed.sources))  # not through the Casts
+        key = (placed.id if node.subgraphs else node.op, tuple(node.attrs.items()), gives, reads)
         if (found := self._tied_ports.get(key)) is None:
             found = self._tied_ports[key] = tied_ports(node, signature, gives, reads)
         return found
 
     # ---- subgraphs
 
-    def _add_subgraphs(self, site: Site, bindings: ops.Bindings) -> None:
-        entrances = self._add_entrances(site, bindings)
-        for number, subgraph in enumerate(site.node.subgraphs):
-            self._add_graph(subgraph, (*site.id, number))
+    def _add_subgraphs(self, placed: PlacedNode, bindings: ops.Bindings) -> None:
+        entrances = self._add_entrances(placed, bindings)
+        for number, subgraph in enumerate(placed.node.subgraphs):
+            self._add_graph(subgraph, (*placed.id, number))
         # A state that a loop feeds back leaves by the group that it came in by.
         exits = {
             output: entrances[position] for output, position in bindings.carried if position in entrances
         }
-        self._add_exits(site, bindings, exits)
-        for condition in self.slots[(*site.id, 0)][:1]:
-            if ops.has(site.node, ops.LOOPS_WHILE):
+        self._add_exits(placed, bindings, exits)
+        for condition in self.slots[(*placed.id, 0)][:1]:
+            if ops.has(placed.node, ops.LOOPS_WHILE):
                 self.index_slots.append(condition)  # in float16, a counter would stop at 2048
-            elif ops.has(site.node, ops.BRANCHES):  # MXNet's inference insists
-                self._add_fixed_slot(site, condition, "float32")
+            elif ops.has(placed.node, ops.BRANCHES):  # MXNet's inference insists
+                self._add_fixed_slot(placed, condition, "float32")
 
-    def _add_entrances(self, site: Site, bindings: ops.Bindings) -> dict[int, Group]:
+    def _add_entrances(self, placed: PlacedNode, bindings: ops.Bindings) -> dict[int, Group]:
         """For each input, a group with the variables that it is bound to."""
         entrances: dict[int, Group] = {}
         for position, number, variable in bindings.inputs:
-            inner = Tensor((*site.id, number, variable))
+            inner = Tensor((*placed.id, number, variable))
             if position not in entrances:
-                entrances[position] = self._new_group(site.id, site.node, self.inferred.dtypes.get(inner))
+                entrances[position] = self._new_group(placed.id, placed.node, self.inferred.dtypes.get(inner))
                 entrances[position].is_entrance = True
-                self._join_slot(entrances[position], Slot(site.id, position))
+                self._join_slot(entrances[position], Slot(placed.id, position))
             self._join_output(entrances[position], inner)
         return entrances
 
-    def _add_exits(self, site: Site, bindings: ops.Bindings, exits: dict[int, Group]) -> None:
+    def _add_exits(self, placed: PlacedNode, bindings: ops.Bindings, exits: dict[int, Group]) -> None:
         """For each output, a group with the heads that give it."""
         for output, number, head in bindings.outputs:
-            tensor = site.output(output)
+            tensor = placed.output(output)
             if output not in exits:
-                exits[output] = self._new_group(site.id, site.node, self.inferred.dtypes.get(tensor))
+                exits[output] = self._new_group(placed.id, placed.node, self.inferred.dtypes.get(tensor))
             if tensor not in self.group_of:
                 self._join_output(exits[output], tensor)
             exits[output].is_entrance = False
-            self._join_slot(exits[output], Slot((*site.id, number), head))
+            self._join_slot(exits[output], Slot((*placed.id, number), head))

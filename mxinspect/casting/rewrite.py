@@ -42,9 +42,11 @@ class Rewriter:
         )
         inputs = {name: _retyped(spec, dtypes.get(name)) for name, spec in flow.model.inputs.items()}
         edges = self.edges | {cast: self.edges[source] for cast, source in flow.dissolved.items()}
-        sites = graph.sites()
+        placed_nodes = graph.placed_nodes()
         tensors = {
-            old: sites[new].output(output) for old, (new, output) in edges.items() if len(old.node) == 1
+            old: placed_nodes[new].output(output)
+            for old, (new, output) in edges.items()
+            if len(old.node) == 1
         }
         return Retyped(flow.model._replace(graph=graph, arrays=arrays, inputs=inputs), tensors)
 
@@ -88,9 +90,9 @@ class Rewriter:
         if scope not in flow.slots:  # a subgraph that is never run, or of an unknown operator
             return edit.reorder(graph, range(len(graph.nodes)))
         outer, self.editor = self.editor, editor
-        sites = graph.sites(scope)
+        placed_nodes = graph.placed_nodes(scope)
         for index in sorted(graph.visiting_order()):
-            node_id, node = sites[index].id, editor.visit(index)
+            node_id, node = placed_nodes[index].id, editor.visit(index)
             if node_id in self._dissolved:
                 continue
             if node.inputs:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from mxinspect.casting.flow import Choice, Flow, Group, Slot
 from mxinspect.casting.rewrite import Rewriter
-from mxinspect.inference.kernel_losses import Inside
+from mxinspect.inference.kernel_losses import Accumulation
 from mxinspect.model import Edge, Model, NodeId
 
 
@@ -19,13 +19,13 @@ class Feeder(Rewriter):
         return super()._read(slot)
 
 
-def data_slots(flow: Flow, choice: Choice, nodes: Mapping[NodeId, Inside]) -> list[Slot]:
+def data_slots(flow: Flow, choice: Choice, nodes: Mapping[NodeId, Accumulation]) -> list[Slot]:
     """Where these nodes would get their data in float16."""
     slots = (Slot(node_id, held.kernel.data) for node_id, held in nodes.items())
     return [s for s in slots if s in flow.source and flow.dtype_at(flow.source[s], choice) == "float16"]
 
 
-def widen(model: Model, nodes: Mapping[NodeId, Inside]) -> Model:
+def widen(model: Model, nodes: Mapping[NodeId, Accumulation]) -> Model:
     """Each node gets Casts around it, so that the inputs and outputs keep their dtypes too."""
     flow = Flow(model)
     groups = (group for group in flow.groups if group.id in nodes and not group.fixed)

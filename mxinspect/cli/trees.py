@@ -44,7 +44,7 @@ def fix(options: Namespace) -> int:
     folder, tree = _folder_and_tree(options)
     require_apart(tree, folder)
 
-    def mend(checkpoint: Checkpoint, name: str, progress: Progress) -> _Outcome:
+    def repair(checkpoint: Checkpoint, name: str, progress: Progress) -> _Outcome:
         with suppress(CannotRepair):  # its errors are said below
             checkpoint = checkpoint.fix(unsafe=options.unsafe, progress=progress)
         found = checkpoint.check(progress=progress)
@@ -65,7 +65,7 @@ def fix(options: Namespace) -> int:
         said = " ".join([f"Wrote {listed(saved)}.", *fixes, *saved.cautions, *left])
         return _Outcome("fixed" if fixes else "copied", said, falls_short=not fleet.is_whole(found.model))
 
-    return _each(tree, mend, options, "incomplete")
+    return _each(tree, repair, options, "incomplete")
 
 
 def export(options: Namespace) -> int:

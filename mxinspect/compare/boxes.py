@@ -64,7 +64,9 @@ def _columns(layout: Layout, outputs: Sequence[NDArray[Any]]) -> list[tuple[int,
         single.sort(key=lambda n: bool((outputs[n] % 1).any()))  # a class is a whole number
         if single:
             return [(single[-1], 0), *((boxes, n) for n in range(4)), *((n, 0) for n in single[:-1][:1])]
-    columns = [layout.score, *range(layout.corners, layout.corners + 4), *[layout.kind] * (layout.kind >= 0)]
+    columns = [layout.score, *range(layout.corners, layout.corners + 4)]
+    if layout.kind >= 0:
+        columns.append(layout.kind)
     return [(0, column) for column in columns] if widths[0] > max(columns) else None
 
 

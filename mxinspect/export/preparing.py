@@ -19,7 +19,7 @@ _SAID_LATER = ("op-", "input-")
 
 
 class Prepared(NamedTuple):
-    mended: Model  # after the safe fixes, and otherwise as MXNet would run it
+    repaired: Model  # after the safe fixes, and otherwise as MXNet would run it
     portable: Model  # in plain float operators, as at inference
     notes: list[str]
 
@@ -36,7 +36,7 @@ def prepare(model: Model, progress: Progress, to: Format | None = None) -> Prepa
     repair = checks.repair(model, progress=progress)
     for finding in repair.remaining:
         if finding.severity == "error" and not finding.code.startswith(_SAID_LATER):
-            advice = " `fix --unsafe` mends it, by a guess." if finding.fix else ""
+            advice = " `fix --unsafe` repairs it, by a guess." if finding.fix else ""
             raise CannotRepair(refusal(finding.message + advice))
     portable, notes = transforms.portable(repair.model)
     graph = portable.require_graph("An export")

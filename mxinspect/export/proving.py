@@ -54,7 +54,7 @@ class Prover:
         self._prepared = prepare(self.batches.example, progress, None if result.is_verification else to)
         self.portable = self._prepared.portable
         result.sources = (*model.sources, *self.batches.files)
-        result.applied = tuple(x.description for x in self._prepared.mended.applied[len(model.applied) :])
+        result.applied = tuple(x.description for x in self._prepared.repaired.applied[len(model.applied) :])
         result.notes += self._prepared.notes
         result.is_users_measure = self.criteria.measure is not None
 

@@ -41,10 +41,10 @@ class Reference:
         self._engines = [name for name in backends() if name != own_engine]
         self._independent = [backends()[name].framework for name in self._engines]
         self._engines += [own_engine] if may_share else []
-        mended, portable = (x.require_graph("An export") for x in (prepared.mended, prepared.portable))
-        self._is_quantized = any(ops.has(node, ops.QUANTIZED) for _, node in mended.walk())
+        repaired, portable = (x.require_graph("An export") for x in (prepared.repaired, prepared.portable))
+        self._is_quantized = any(ops.has(node, ops.QUANTIZED) for _, node in repaired.walk())
         # The untouched graph is the better witness. But int8 rounds each activation, and a loss needs labels.
-        self._runs_untouched = not self._is_quantized and len(mended.heads) == len(portable.heads)
+        self._runs_untouched = not self._is_quantized and len(repaired.heads) == len(portable.heads)
         self.failures: list[str] = []  # of the engines that were passed over
 
     def __enter__(self) -> Self:
@@ -83,8 +83,8 @@ class Reference:
     def _start(self) -> bool:
         prepared = self.prepared
         portable = computed_wide(prepared.portable)
-        is_same = prepared.mended.graph is prepared.portable.graph or not self._runs_untouched
-        untouched = portable if is_same else computed_wide(prepared.mended)
+        is_same = prepared.repaired.graph is prepared.portable.graph or not self._runs_untouched
+        untouched = portable if is_same else computed_wide(prepared.repaired)
         self.example, is_scaled = with_inputs_of(portable, self.batches.example), False
         for engine in self._engines:
             try:
@@ -133,7 +133,7 @@ class Reference:
                     "noise. The reference and the export give zeros there."
                 )
         elif self._is_quantized:
-            gap = error_between(expected, ModelProgram(session, self.prepared.mended).run(feeds))
+            gap = error_between(expected, ModelProgram(session, self.prepared.repaired).run(feeds))
             yield f"MXNet's int8 run rounds each activation, and differs by {error_text(gap)}."
         # The fault is in the fusion of convolutions.
         elif has(ops.CONVOLUTION) and not (has(ops.RANKS) or has_draws(graph)):

@@ -94,12 +94,12 @@ def in_turn(
 class _MemberProgress(Progress):
     """Whatever the work on one checkpoint says, the listener hears how far the whole tree is."""
 
-    def __init__(self, whole: Progress, message: str, share: float) -> None:
+    def __init__(self, overall: Progress, message: str, share: float) -> None:
         super().__init__()
-        self._whole, self._first_report = whole, iter([(message, share)])
+        self._overall, self._first_report = overall, iter([(message, share)])
 
     def report(self, message: str | None = None, share: float | None = None) -> None:
-        self._whole.report(*next(self._first_report, ()))
+        self._overall.report(*next(self._first_report, ()))
 
 
 def _name(path: str, root: str) -> str:

@@ -16,12 +16,12 @@ from mxinspect.progress import Progress
 
 
 def next_words(
-    member: Member, found: Diagnosis, mended: Diagnosis, exports: Sequence[str], progress: Progress
+    member: Member, found: Diagnosis, repaired: Diagnosis, exports: Sequence[str], progress: Progress
 ) -> list[str]:
-    """`mended` is what the safe fixes leave. The first of `exports` is the best way off MXNet."""
+    """`repaired` is what the safe fixes leave. The first of `exports` is the best way off MXNet."""
     model = found.model
     earlier = [epoch for epoch in model.epochs if epoch < (model.epoch or 0)]
-    if earlier and not member.params and _params_are_damaged(mended):
+    if earlier and not member.params and _params_are_damaged(repaired):
         return words("check", member, f"--epoch={earlier[-1]}")
     if not is_whole(model) and model.likely and not model.unreadable:
         graph, arrays = (member.path, model.likely[0]) if model.graph else (model.likely[0], member.path)
@@ -29,8 +29,8 @@ def next_words(
     fixing = words("fix", member, "-o", os.path.join("mended", member.name))
     if any(finding.code == "graph-zoo" and finding.fix for finding in found.findings):
         return [*fixing, "--unsafe"]
-    if mended.errors:
-        return [*fixing, "--unsafe"] if _unsafe_fixes_suffice(mended, progress) else words("check", member)
+    if repaired.errors:
+        return [*fixing, "--unsafe"] if _unsafe_fixes_suffice(repaired, progress) else words("check", member)
     if found.quick and not found.errors:
         return words("check", member)
     if found.errors or any(x.severity == "warning" and x.fix and x.fix.safe for x in found.findings):
@@ -60,8 +60,8 @@ def _no_flag(path: str) -> str:
     return os.path.join(os.curdir, path) if path.startswith("-") else path
 
 
-def _unsafe_fixes_suffice(mended: Diagnosis, progress: Progress) -> bool:
-    if not any(finding.fix for finding in mended.findings):
+def _unsafe_fixes_suffice(repaired: Diagnosis, progress: Progress) -> bool:
+    if not any(finding.fix for finding in repaired.findings):
         return False
-    left = checks.repair(mended.model, unsafe=True, quick=mended.quick, progress=progress).remaining
-    return not Diagnosis(mended.model, left).errors
+    left = checks.repair(repaired.model, unsafe=True, quick=repaired.quick, progress=progress).remaining
+    return not Diagnosis(repaired.model, left).errors

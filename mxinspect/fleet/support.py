@@ -37,16 +37,16 @@ class _Refusal(NamedTuple):
     stops_engine: bool = True
 
 
-def support_for(found: Diagnosis, mended: Diagnosis, progress: Progress) -> Support:
-    """`mended` is what the safe fixes leave."""
+def support_for(found: Diagnosis, repaired: Diagnosis, progress: Progress) -> Support:
+    """`repaired` is what the safe fixes leave."""
     of_arrays = [name for name, each in FORMATS.items() if not each.engine and found.model.arrays]
-    if not _can_run(mended):
+    if not _can_run(repaired):
         return Support(exports=of_arrays)
     try:
-        shapes = guess_inputs(mended.model)[0]
+        shapes = guess_inputs(repaired.model)[0]
     except ShapesDoNotFit as error:
         return Support(exports=of_arrays, obstacles=[str(error)])
-    refusals = {"mxnet": _mxnet_refusal(found), **_refusals(mended.model, shapes, progress)}
+    refusals = {"mxnet": _mxnet_refusal(found), **_refusals(repaired.model, shapes, progress)}
     engines = [name for name, refusal in refusals.items() if not (refusal and refusal.stops_engine)]
     exports = [name for name, refusal in refusals.items() if name in FORMATS and not refusal]
     obstacles = defaultdict(list)
@@ -54,7 +54,7 @@ def support_for(found: Diagnosis, mended: Diagnosis, progress: Progress) -> Supp
         if refusal:
             obstacles[refusal.reason].append(name)
     said = [f"{listed(names)}: {obstacle.rstrip('.')}." for obstacle, names in obstacles.items()]
-    runs_as_it_is = mended is found or _can_run(found)
+    runs_as_it_is = repaired is found or _can_run(found)
     return Support(engines if runs_as_it_is else (), exports + of_arrays, said, shapes)
 
 

@@ -101,10 +101,10 @@ class Surveyor:
         model = found.model
         if not self._quick and (fingerprint := same_arrays.fingerprint(model.arrays or ())):
             self._fingerprints[member] = fingerprint
-        mended = _mended(found, progress)
-        taken = support_for(found, mended, progress)
+        repaired = _repaired(found, progress)
+        taken = support_for(found, repaired, progress)
         status, forward = status_of(found), None
-        step = next_words(member, found, mended, taken.exports, progress)
+        step = next_words(member, found, repaired, taken.exports, progress)
         if self._forward:
             forward = _outcome(checkpoint, progress) if taken.engines else "not run"
             if taken.engines and forward != "ok" and status != "errors":
@@ -125,7 +125,7 @@ class Surveyor:
         )
 
 
-def _mended(found: Diagnosis, progress: Progress) -> Diagnosis:
+def _repaired(found: Diagnosis, progress: Progress) -> Diagnosis:
     if not any(finding.fix and finding.fix.safe for finding in found.findings):
         return found
     repair = checks.repair(found.model, quick=found.quick, progress=progress)

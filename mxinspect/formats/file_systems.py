@@ -193,7 +193,7 @@ def is_packed(path: str) -> bool:
     return archives.is_bare_archive(path, Disk().head(path))
 
 
-def place_of(path: str) -> Disk:
+def file_system_of(path: str) -> Disk:
     archive = archive_around(path)
     return Archive(archive) if archive else Disk()
 

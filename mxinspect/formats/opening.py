@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mxinspect.errors import UnreadableFile, WrongCall
 from mxinspect.formats import first_bytes, metadata, pairing
-from mxinspect.formats.file_systems import Archive, Disk, FileSystems, place_of
+from mxinspect.formats.file_systems import Archive, Disk, FileSystems, file_system_of
 from mxinspect.formats.pairing import FileSet
 from mxinspect.formats.params import read_arrays
 from mxinspect.formats.symbol import read_graph
@@ -34,7 +34,7 @@ def open_model(
     if params is not None and epoch is not None:
         raise WrongCall("Give either params or epoch: each of them chooses the params file.")
     path, params = os.path.expanduser(path), params and os.path.expanduser(params)
-    fs = file_systems.of(path) if file_systems else place_of(path)
+    fs = file_systems.of(path) if file_systems else file_system_of(path)
     group, named, ambiguity = _choose(fs, path, needs_graph=params is not None)
     numbered = {number: name for name in group.params if (number := pairing.epoch_of(name)) is not None}
     if params is not None:
@@ -82,7 +82,7 @@ def _find_params(fs: Disk, path: str) -> tuple[Disk, str]:
     """Beside the graph, anywhere on disk, or as the only params file in an archive of its own."""
     if isinstance(fs, Archive) and fs.exists(path):
         return fs, path
-    fs = place_of(path)
+    fs = file_system_of(path)
     if isinstance(fs, Archive) and fs.is_folder(path):
         groups = [group for folder in fs.folders_under(path) for group in fs.groups_in(folder)]
         if with_arrays := [group for group in groups if group.params]:

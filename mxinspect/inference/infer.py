@@ -36,11 +36,11 @@ def with_keys(model: Model) -> Model:
 @cached_by_model
 def infer(model: Model) -> Inference:
     graph = model.require_graph("Inferring dtypes")
-    known, sites = survey(model, graph), graph.sites()
+    known, placed_nodes = survey(model, graph), graph.placed_nodes()
     blame = cache(lambda: Blame(Solver(known)))  # with nothing to solve, only a "why" needs it
     dtypes: dict[Tensor, str | None]
     if known.names_only_float32():
-        read = (tensor for index in graph.visiting_order() for tensor in sites[index].sources)
+        read = (tensor for index in graph.visiting_order() for tensor in placed_nodes[index].sources)
         dtypes, mismatches = dict.fromkeys(_tensors(known, read), "float32"), []
     else:
         solver = blame().solver
@@ -48,7 +48,7 @@ def infer(model: Model) -> Inference:
     inputs: dict[str, Input] = {}
     parameters: dict[str, NodeId] = {}
     for index, role in known.roles.items():
-        node_id, node, tensor, _ = sites[index]
+        node_id, node, tensor, _ = placed_nodes[index]
         if role in FED_ROLES:
             given = model.inputs.get(node.name)
             shape = given.shape if given and given.shape is not None else node.declared_shape
@@ -81,7 +81,7 @@ def _tensors(known: Survey, read: Iterable[Tensor]) -> list[Tensor]:
     if any(node.subgraphs for node in graph.nodes):
         firsts = [Tensor(node_id) for node_id, _ in graph.walk()]
     else:
-        firsts = [site.tensor for site in graph.sites()]
+        firsts = [placed.tensor for placed in graph.placed_nodes()]
     others = {tensor for tensor in (*read, *(head.within(()) for head in graph.heads)) if tensor.output}
     for node_id, signature in known.signatures.items():
         if len(signature.outputs) > 1:

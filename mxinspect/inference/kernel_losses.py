@@ -12,10 +12,10 @@ from mxinspect.model import InputSpec, Model, Node, NodeId, Tensor
 from mxinspect.ops import kernels
 
 # A cast leaves this on a node that it narrowed for the inputs' shapes, which the files do not record.
-SIZED = "__float16_terms__"
+TERMS_ATTRIBUTE = "__float16_terms__"
 
 
-class Inside(NamedTuple):
+class Accumulation(NamedTuple):
     """What one node's kernel accumulates, and over how many terms."""
 
     node: Node
@@ -42,7 +42,9 @@ class Inside(NamedTuple):
         return f"MXNet's {self.node.op} kernel {self.action} in float16{where}"
 
 
-def inside(node_id: NodeId, node: Node, shape_of: Callable[[Tensor], PartialShape]) -> Inside | None:
+def accumulation_of(
+    node_id: NodeId, node: Node, shape_of: Callable[[Tensor], PartialShape]
+) -> Accumulation | None:
     """None if its float16 kernel is as good as rounding the outputs. Asks for a shape only if it matters."""
     kernel = kernels.float16_kernel(node) if node.op in kernels.KERNELS else None
     if kernel is None or not kernel.loses or kernel.data >= len(node.inputs):
@@ -56,27 +58,27 @@ def inside(node_id: NodeId, node: Node, shape_of: Callable[[Tensor], PartialShap
     except (ops.BadAttribute, IndexError):  # no shape, or a node that other checks refuse
         sizes = []
     known = [size for size in sizes if size is not None]
-    return Inside(node, kernel, data, math.prod(known) if sizes and known == sizes else None)
+    return Accumulation(node, kernel, data, math.prod(known) if sizes and known == sizes else None)
 
 
-def insides(model: Model, nodes: Iterable[tuple[NodeId, Node]]) -> dict[NodeId, Inside]:
+def accumulations(model: Model, nodes: Iterable[tuple[NodeId, Node]]) -> dict[NodeId, Accumulation]:
     """At the sizes that follow from the arrays and from the inputs as given or declared. None is guessed."""
 
     def shape_of(tensor: Tensor) -> PartialShape:
         shape = infer_shapes(model).of(tensor)
         return None if shape is None else without_formulas(shape)
 
-    found = ((node_id, inside(node_id, node, shape_of)) for node_id, node in nodes)
+    found = ((node_id, accumulation_of(node_id, node, shape_of)) for node_id, node in nodes)
     return {node_id: held for node_id, held in found if held}
 
 
-def unsized(model: Model) -> Model:
+def without_input_shapes(model: Model) -> Model:
     """Without the shapes given for its inputs: a proof must hold on inputs of other sizes too."""
     inputs = {name: InputSpec(dtype=spec.dtype) for name, spec in model.inputs.items()}
     return model._replace(inputs=inputs) if inputs else model
 
 
-def in_float16(model: Model) -> dict[NodeId, Inside]:
+def in_float16(model: Model) -> dict[NodeId, Accumulation]:
     """The nodes that compute in float16 and may lose by it, with no regard to sizes."""
     graph, dtypes = model.require_graph("This"), infer(model).dtypes
     if "float16" not in dtypes.values():
@@ -85,21 +87,21 @@ def in_float16(model: Model) -> dict[NodeId, Inside]:
         node_id: held
         for node_id, node in graph.walk()
         if node.op in kernels.KERNELS
-        and (held := inside(node_id, node, lambda _: None))
+        and (held := accumulation_of(node_id, node, lambda _: None))
         and dtypes.get(held.data) == "float16"
     }
 
 
-def with_cpu_kernels(model: Model) -> dict[NodeId, Inside]:
+def with_cpu_kernels(model: Model) -> dict[NodeId, Accumulation]:
     """Those of `in_float16` that an emulation can leave to MXNet."""
     return {at: held for at, held in in_float16(model).items() if held.kernel.cpu != kernels.NO_KERNEL}
 
 
-def unsafe_in_float16(model: Model) -> dict[NodeId, Inside]:
+def unsafe_in_float16(model: Model) -> dict[NodeId, Accumulation]:
     """Where the sizes are unknown, a node passes if a cast has judged it at those that it was given."""
     nodes = ((node_id, held.node) for node_id, held in in_float16(model).items())
     return {
         node_id: held
-        for node_id, held in insides(model, nodes).items()
-        if held.is_unsafe and not (held.terms is None and SIZED in held.node.attrs)
+        for node_id, held in accumulations(model, nodes).items()
+        if held.is_unsafe and not (held.terms is None and TERMS_ATTRIBUTE in held.node.attrs)
     }

@@ -1,7 +1,7 @@
 """Immutable, picklable data: graphs, arrays, and the two together. Nothing here knows a file format."""
 
 from mxinspect.model.arrays import Array, Source, Sparse
-from mxinspect.model.graph import Edge, Graph, GraphBuilder, Node, NodeId, Site, Tensor
+from mxinspect.model.graph import Edge, Graph, GraphBuilder, Node, NodeId, PlacedNode, Tensor
 from mxinspect.model.model import InputSpec, Model
 
 __all__ = [
@@ -13,7 +13,7 @@ __all__ = [
     "Model",
     "Node",
     "NodeId",
-    "Site",
+    "PlacedNode",
     "Source",
     "Sparse",
     "Tensor",

@@ -112,7 +112,7 @@ def _number(word: str) -> int | float | None:
     return int(word) if len(word) < 21 and word.lstrip("+-").isdigit() else float(word)
 
 
-class Site(NamedTuple):
+class PlacedNode(NamedTuple):
     """A node where it stands: its address, its first output, and the tensors that it reads."""
 
     id: NodeId
@@ -144,9 +144,9 @@ class Graph(_GraphFields):
         """Every node, each followed by the nodes of its subgraphs."""
         return iter(self._walk(scope) if scope else self._walked)
 
-    def sites(self, scope: NodeId = ()) -> Sequence[Site]:
+    def placed_nodes(self, scope: NodeId = ()) -> Sequence[PlacedNode]:
         """By index, for the graph at this address."""
-        return self._sites(scope) if scope else self._top_sites
+        return self._placed_nodes(scope) if scope else self._top_placed_nodes
 
     def at(self, node_id: NodeId) -> Node:
         node = self.nodes[node_id[0]]
@@ -197,8 +197,8 @@ class Graph(_GraphFields):
         return list(zip(range(len(self.nodes))))
 
     @cached_property
-    def _top_sites(self) -> list[Site]:
-        return self._sites(())
+    def _top_placed_nodes(self) -> list[PlacedNode]:
+        return self._placed_nodes(())
 
     def _ids(self, scope: NodeId) -> list[NodeId]:
         return [(*scope, index) for index in range(len(self.nodes))] if scope else self._top_ids
@@ -212,7 +212,7 @@ class Graph(_GraphFields):
                     found += subgraph._walk((*entry[0], number))
         return found
 
-    def _sites(self, scope: NodeId) -> list[Site]:
+    def _placed_nodes(self, scope: NodeId) -> list[PlacedNode]:
         ids = self._ids(scope)
         firsts = [record(Tensor, (node_id, 0)) for node_id in ids]
         sources = [
@@ -221,7 +221,7 @@ class Graph(_GraphFields):
             else ()
             for node in self.nodes
         ]
-        return [record(Site, row) for row in zip(ids, self.nodes, firsts, sources, strict=True)]
+        return [record(PlacedNode, row) for row in zip(ids, self.nodes, firsts, sources, strict=True)]
 
 
 class GraphBuilder:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from mxinspect.backends.interface import Shape
-from mxinspect.inference.kernel_losses import inside, insides, unsized
+from mxinspect.inference.kernel_losses import accumulation_of, accumulations, without_input_shapes
 from mxinspect.model import NodeId, Tensor
 from mxinspect.model.dtypes import LARGEST
 from mxinspect.ops.kernels import SQUARES, VALUES
@@ -36,8 +36,8 @@ def _inside_kernels(
     """What a float16 kernel holds, and no tensor shows. Those that are wide at any range are left out."""
     flow = candidates.flow
     nodes = {node: candidates.graph.at(node) for node in candidates.nodes}
-    for node, unmeasured in insides(unsized(flow.model), nodes.items()).items():
-        if unmeasured.is_unsafe or not (held := inside(node, nodes[node], shapes.get)):
+    for node, unmeasured in accumulations(without_input_shapes(flow.model), nodes.items()).items():
+        if unmeasured.is_unsafe or not (held := accumulation_of(node, nodes[node], shapes.get)):
             continue
         peak = peaks.get(held.data, 0.0)
         if (array := flow.saved.get(candidates.graph.at(held.data.node).name)) and held.data not in peaks:

@@ -4,7 +4,7 @@ import os
 import re
 
 from mxinspect.errors import UnreadableFile
-from mxinspect.formats.file_systems import is_packed, place_of
+from mxinspect.formats.file_systems import file_system_of, is_packed
 from mxinspect.text import listed
 
 _QUOTED = re.compile(r"""r?["'`“](.*)["'`”]""", re.DOTALL)
@@ -93,7 +93,7 @@ def _folder_of(checkpoint: str) -> str:
 def _names_something(path: str) -> bool:
     """A file, a folder, the prefix of some files, or a member of an archive."""
     try:
-        place = place_of(path)
+        place = file_system_of(path)
         if place.exists(path) or place.is_folder(path):
             return True
         names = map(os.path.basename, place.paths_in(os.path.dirname(path)))

@@ -11,7 +11,7 @@ import pytest
 
 from mxinspect import ops
 from mxinspect.casting import emulate, plan_cast
-from mxinspect.inference.kernel_losses import inside
+from mxinspect.inference.kernel_losses import accumulation_of
 from mxinspect.inference.shapes import solve
 from mxinspect.model import Edge, InputSpec, Model, Node
 from mxinspect.ops import kernels
@@ -129,7 +129,7 @@ def summing(mx, op, attrs, shapes, n, low, high):
         low, high = 1, 1.002
     values = {name: low + (high - low) * random.random(shape, "float32") for name, shape in given.items()}
     node, known = graph.nodes[-1], solve(graph, given).known
-    held = inside((len(graph.nodes) - 1,), node, known.get)
+    held = accumulation_of((len(graph.nodes) - 1,), node, known.get)
     return float16_kernel(node, len(given["x0"])), held, loss(mx, graph, values)
 
 
@@ -181,7 +181,7 @@ def test_areas_and_positions_are_held_in_float16(mx, op):
     attrs, *values = BY_PLACE[op]
     graph = one_node(op, attrs, len(values))
     assert loss(mx, graph, {f"x{position}": x for position, x in enumerate(values)}) > 0.01
-    assert inside((len(values),), graph.nodes[-1], {}.get).is_unsafe
+    assert accumulation_of((len(values),), graph.nodes[-1], {}.get).is_unsafe
 
 
 def test_every_cpu_kernel_that_accumulates_is_measured():

@@ -4,7 +4,7 @@ from mxinspect import ops
 from mxinspect.model import Graph, NodeId
 
 _ON_A_CPU = {
-    ops.CHANNELS_LAST: "it is channels-last, which takes a GPU. `fix` mends it",  # MXNet names no layout
+    ops.CHANNELS_LAST: "it is channels-last, which takes a GPU. `fix` repairs it",  # MXNet names no layout
 }
 _ON_A_GPU = {ops.FUSED: "it was fused for MXNet on a CPU"}
 

@@ -36,7 +36,7 @@ def literal(value: Any) -> str:
 
 
 def tuple_of(items: Sequence[str]) -> str:
-    return f"({', '.join(items)}{',' * (len(items) == 1)})"
+    return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
 
 
 def one_or_all(values: Sequence[int]) -> str:

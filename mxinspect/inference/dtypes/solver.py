@@ -5,7 +5,7 @@ from mxinspect.inference.dtypes import groups as kinds
 from mxinspect.inference.dtypes.groups import Groups
 from mxinspect.inference.dtypes.promoted_signature import promoted
 from mxinspect.inference.dtypes.survey import Survey
-from mxinspect.model import Graph, Node, NodeId, Site, Tensor
+from mxinspect.model import Graph, Node, NodeId, PlacedNode, Tensor
 from mxinspect.model.dtypes import FLAGS, NARROW
 from mxinspect.model.graph import VARIABLE
 from mxinspect.ops import ANY, STATISTIC, Signature
@@ -33,7 +33,7 @@ class Solver:
         self.clashes: list[tuple[NodeId, int, tuple[str, ...]]] = []  # (node, input position, what it takes)
         self._first_named: dict[str, Tensor] = {}
         # BatchNorm's arrays and statistics, each with its position if it is an input.
-        self._statistics: list[tuple[Site, int | None, Tensor]] = []
+        self._statistics: list[tuple[PlacedNode, int | None, Tensor]] = []
         self._visit_graph(self.graph, ())
         self._settle_statistics()
 
@@ -41,24 +41,24 @@ class Solver:
         return self.groups[tensor].dtype()
 
     def _visit_graph(self, graph: Graph, scope: NodeId) -> None:
-        sites = graph.sites(scope)
+        placed_nodes = graph.placed_nodes(scope)
         for index in graph.visiting_order():
-            site = sites[index]
-            if site.node.op == VARIABLE:
-                self._visit_variable(site)
+            placed = placed_nodes[index]
+            if placed.node.op == VARIABLE:
+                self._visit_variable(placed)
                 continue
-            for source in site.sources if self.unknown else ():
+            for source in placed.sources if self.unknown else ():
                 if source.node in self.unknown:
                     self.groups[source].opaque = self.groups[source].fed = True
-            if signature := self.signatures.get(site.id):
-                self._visit_operator(site, signature)
-            if site.node.subgraphs:
-                self._visit_subgraphs(site)
+            if signature := self.signatures.get(placed.id):
+                self._visit_operator(placed, signature)
+            if placed.node.subgraphs:
+                self._visit_subgraphs(placed)
 
     # ---- variables
 
-    def _visit_variable(self, site: Site) -> None:
-        node_id, node, tensor, _ = site
+    def _visit_variable(self, placed: PlacedNode) -> None:
+        node_id, node, tensor, _ = placed
         if node.attrs and (declared := node.declared_dtype):
             self.groups.note(kinds.DECLARED, (declared,), tensor, node_id)
         if len(node_id) > 1:
@@ -75,28 +75,28 @@ class Solver:
 
     # ---- operators
 
-    def _visit_operator(self, site: Site, signature: Signature) -> None:
-        if signature.promotion and site.sources:
-            signature = promoted(site.node, signature, [self.groups[source] for source in site.sources])
+    def _visit_operator(self, placed: PlacedNode, signature: Signature) -> None:
+        if signature.promotion and placed.sources:
+            signature = promoted(placed.node, signature, [self.groups[source] for source in placed.sources])
         firsts: _FirstOfLetter = {}
-        self._visit_inputs(site, signature, firsts)
-        self._visit_outputs(site, signature, firsts)
+        self._visit_inputs(placed, signature, firsts)
+        self._visit_outputs(placed, signature, firsts)
         if signature.accepts:
             for first_tensor in firsts.values():
-                self.groups.note(kinds.LIMIT, signature.accepts, first_tensor, site.id)
+                self.groups.note(kinds.LIMIT, signature.accepts, first_tensor, placed.id)
         if signature.default and "T" in firsts:
-            self.groups.note(kinds.DEFAULT, (signature.default,), firsts["T"], site.id)
+            self.groups.note(kinds.DEFAULT, (signature.default,), firsts["T"], placed.id)
         if (
-            site.sources
+            placed.sources
             and signature.inputs[0].is_index
             and signature.inputs[0].type == ANY
             and "T" in firsts
         ):
             self.groups[firsts["T"]].fed = True  # a look-up turns ids into data
 
-    def _visit_inputs(self, site: Site, signature: Signature, firsts: _FirstOfLetter) -> None:
-        node_id, ports = site.id, signature.inputs
-        for position, source in enumerate(site.sources):
+    def _visit_inputs(self, placed: PlacedNode, signature: Signature, firsts: _FirstOfLetter) -> None:
+        node_id, ports = placed.id, signature.inputs
+        for position, source in enumerate(placed.sources):
             kind = ports[position].type
             if kind == ANY:
                 continue
@@ -104,22 +104,22 @@ class Solver:
             if kind in firsts:
                 self._tie_input(firsts[kind], source, node_id, position)
             elif kind == STATISTIC:
-                self._hint(source, site.sources[0], node_id)
-                self._statistics.append((site, position, source))
+                self._hint(source, placed.sources[0], node_id)
+                self._statistics.append((placed, position, source))
             elif kind in FLAGS:
                 self._demand(kind, source, node_id, position)
             else:
                 firsts[kind] = source
 
-    def _visit_outputs(self, site: Site, signature: Signature, firsts: _FirstOfLetter) -> None:
+    def _visit_outputs(self, placed: PlacedNode, signature: Signature, firsts: _FirstOfLetter) -> None:
         for number, port in enumerate(signature.outputs):
-            output, kind = site.output(number), port.type
+            output, kind = placed.output(number), port.type
             if kind in firsts:
-                self.groups.tie(firsts[kind], output, site.id)
+                self.groups.tie(firsts[kind], output, placed.id)
             elif kind == STATISTIC:
-                self._statistics.append((site, None, output))
+                self._statistics.append((placed, None, output))
             elif kind in FLAGS:
-                self.groups.note(_kind_of_evidence(site.node, signature, kind), (kind,), output, site.id)
+                self.groups.note(_kind_of_evidence(placed.node, signature, kind), (kind,), output, placed.id)
             elif kind != ANY:
                 firsts[kind] = output
 
@@ -144,20 +144,20 @@ class Solver:
             self.groups.note(kinds.HINT, suits, data, node_id)
 
     def _settle_statistics(self) -> None:
-        for site, position, tensor in self._statistics:
-            data = self.dtype(site.sources[0]) if site.sources else None
+        for placed, position, tensor in self._statistics:
+            data = self.dtype(placed.sources[0]) if placed.sources else None
             if data is None:
                 continue
             dtype, group = "float32" if data in NARROW else data, self.groups[tensor]
             if position is None or (not group.fed and group.settled_on() in (None, dtype)):
-                self.groups.note(kinds.FIXED, (dtype,), tensor, site.id)
+                self.groups.note(kinds.FIXED, (dtype,), tensor, placed.id)
             elif group.winner() != dtype:
-                self.clashes.append((site.id, position, (dtype,)))
+                self.clashes.append((placed.id, position, (dtype,)))
 
     # ---- subgraphs
 
-    def _visit_subgraphs(self, site: Site) -> None:
-        node_id, node, _, sources = site
+    def _visit_subgraphs(self, placed: PlacedNode) -> None:
+        node_id, node, _, sources = placed
         is_known = node_id in self.signatures
         bindings = ops.subgraph_bindings(node) if is_known else ops.Bindings()
         for position, number, variable in bindings.inputs:
@@ -167,13 +167,13 @@ class Solver:
             self._visit_graph(subgraph, (*node_id, number))
         for output, number, head in bindings.outputs:
             self._tie_head(
-                site.output(output), node.subgraphs[number].heads[head].within((*node_id, number)), node_id
+                placed.output(output), node.subgraphs[number].heads[head].within((*node_id, number)), node_id
             )
         if ops.has(node, ops.BRANCHES):  # MXNet's inference insists on this, though not for a while loop
             for condition in node.subgraphs[0].heads:
                 self.groups.note(kinds.LIMIT, ("float32",), condition.within((*node_id, 0)), node_id)
         for output, position in bindings.carried:
-            self._tie_input(site.output(output), sources[position], node_id, position)
+            self._tie_input(placed.output(output), sources[position], node_id, position)
 
     def _tie_head(self, output: Tensor, head: Tensor, node_id: NodeId) -> None:
         self.groups[head].opaque |= head.node in self.unknown

@@ -27,7 +27,7 @@ def fully_connected(call: OperatorCall) -> Made:
 @rule("Embedding")
 def embedding(call: OperatorCall) -> Made:
     """MXNet takes an id that is out of range for the nearest one."""
-    ids = f"{call.x}{'.long()' * (call.dtypes[0] != 'int64')}.clamp(0, {call.attrs.input_dim - 1})"
+    ids = f"{call.x}{'' if call.dtypes[0] == 'int64' else '.long()'}.clamp(0, {call.attrs.input_dim - 1})"
     if not (held := call.weights("weight")):
         return f"F.embedding({ids}, {call.inputs[1]})"
     count, width = map(str, weights.shape_of(held["weight"]))
@@ -65,7 +65,7 @@ def convolution(call: OperatorCall) -> Made:
             *(f"{n}={text}" for n, text, usual in settings if text != usual),
         ]
         return call.channels_back(
-            f"F.conv{'_transpose' * is_transposed}{len(a.kernel)}d({', '.join(given)})", axis
+            f"F.conv{'_transpose' if is_transposed else ''}{len(a.kernel)}d({', '.join(given)})", axis
         )
     if axis != 1:
         held["weight"] = weights.channels_first(held["weight"])
@@ -78,7 +78,7 @@ def convolution(call: OperatorCall) -> Made:
         *settings,
         Argument("bias", str("bias" in held), "True"),
     ]
-    constructor = f"nn.Conv{'Transpose' * is_transposed}{len(a.kernel)}d"
+    constructor = f"nn.Conv{'Transpose' if is_transposed else ''}{len(a.kernel)}d"
     layer = call.layer("deconv" if is_transposed else "conv", constructor, arguments, held)
     return call.channels_back(f"{layer}({x})", axis, is_fresh=True)
 

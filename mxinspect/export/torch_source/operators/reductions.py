@@ -34,7 +34,7 @@ def argsort(call: OperatorCall) -> Made:
 
 @rule("sort")
 def sort(call: OperatorCall) -> Made:
-    return f"{call.x}.sort({call.attrs.axis}{', descending=True' * (not call.attrs.is_ascend)}).values"
+    return f"{call.x}.sort({call.attrs.axis}{'' if call.attrs.is_ascend else ', descending=True'}).values"
 
 
 @rule("argmax", "argmin")

@@ -166,7 +166,7 @@ def join(call: OperatorCall) -> Made:
         return None
     parts = [operand.weight for operand in call.operands if operand.weight]
     is_saved = function == "cat" and axis == 0 and len(parts) == len(call.operands)
-    code = f"torch.{function}([{_joined(call.inputs)}]{f', {axis}' * bool(axis)})"
+    code = f"torch.{function}([{_joined(call.inputs)}]{f', {axis}' if axis else ''})"
     return Code(code, weight=weights.joined(parts) if is_saved else None)
 
 
