@@ -22,7 +22,7 @@ STATUSES = {
 
 
 class Row(NamedTuple):
-    """docs/survey.md describes the columns. `load(row.path, row.params)` opens the checkpoint."""
+    """docs/api.md describes the columns. `load(row.path, row.params)` opens the checkpoint."""
 
     path: str
     status: str

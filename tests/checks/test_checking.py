@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from docs import make_findings
 from mxinspect import checks, formats
 from mxinspect.checks import rules
 from mxinspect.errors import Cancelled, RunFailed
@@ -248,8 +247,3 @@ def test_each_rule_has_a_file_named_for_its_code():
 def test_every_cause_that_a_reader_gives_has_a_rule():
     sources = "".join(path.read_text("utf-8") for path in Path(formats.__file__).parent.glob("*.py"))
     assert set(re.findall(r'"(file-[a-z-]+)"', sources)) <= {module.RULE.code for module in rules.RULES}
-
-
-def test_the_page_of_findings_is_current():
-    written = (ROOT / "docs" / "findings.md").read_text("utf-8")
-    assert written == make_findings.page(), "run: python docs/make_findings.py > docs/findings.md"

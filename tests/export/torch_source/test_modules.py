@@ -402,16 +402,8 @@ def test_writing_loads_no_framework_and_asking_what_is_supported_not_even_numpy(
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["model.py", "model.safetensors"]
 
 
-def test_the_docs_show_what_is_written_and_their_code_runs(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[3] / "docs/pytorch.md").read_text("utf-8")
-    excerpt, tuning, *_ = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+def test_the_docs_show_what_is_written(tmp_path):
+    page = (Path(__file__).parents[3] / "docs/export.md").read_text("utf-8")
+    (excerpt,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     mxinspect.load(mxinspect.example("digits")).export(tmp_path, to="torch", prove=False)
     assert excerpt in (tmp_path / "model.py").read_text("utf-8")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    names = {}
-    try:
-        exec(tuning, names)
-    finally:
-        sys.modules.pop("model", None)
-    assert names["net"](torch.zeros(5, 1, 8, 8)).shape == (5, 2)

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 import mxinspect
+from docs import make_reference
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = sorted(ROOT.glob("docs/*.md"))
 
 
@@ -19,7 +20,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*sorted(ROOT.glob("*.md")), *PAGES], ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
     for path, anchor in links(page):
         target = page.parent / path if path else page
@@ -37,9 +38,21 @@ def test_the_api_page_has_every_public_name():
     assert {*mxinspect.__all__, *members} <= documented
 
 
-def test_the_readmes_python_runs(tmp_path, monkeypatch):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
-    monkeypatch.chdir(tmp_path)
-    mxinspect.load(mxinspect.example("mixed-dtypes")).save("model")
-    exec(code, {})
-    assert mxinspect.load("model-fp16").mismatches().empty
+@pytest.mark.parametrize("name", make_reference.PAGES)
+def test_the_generated_pages_are_current(name):
+    written = (ROOT / "docs" / name).read_text("utf-8")
+    assert written == make_reference.page(name), "run: python -m docs.make_reference"
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "| `Convolution`, `_npx_convolution` | yes | yes | yes |",
+        "| `_random_gamma`, `random_gamma` | yes | yes | no |",
+        "| `_sample_multinomial`, `sample_multinomial` | yes | yes | yes |",
+        "| `_sg_mkldnn_conv` | on a CPU | dequantized | dequantized |",
+        "| `Custom`, `_npi_Custom` | with your code |",
+    ],
+)
+def test_the_page_of_operators_counts_the_shared_passes(row):
+    assert row in make_reference.page("operators.md").splitlines()
