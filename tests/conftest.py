@@ -60,7 +60,7 @@ MARKED_BY_PLACE = {
             for folder in ("cli", "compare", "export", "notebooks", "running", "search", "shipping")
         ),
         *(f"formats/test_{topic}.py" for topic in ("archives", "limits", "saving", "whole_job", "writing")),
-        *(f"*test_{topic}.py" for topic in ("casting_twice", "checkpoint", "docs", "without_a_browser")),
+        *(f"*test_{topic}.py" for topic in ("casting_twice", "checkpoint", "snippets", "without_a_browser")),
         # These run whole nets, or sweep many cases.
         *(f"{folder}/*" for folder in ("backends", "examples", "fleet", "gluon", "gpu", "zoo")),
         *(f"*test_{topic}.py" for topic in ("any_order", "guessing", "indices", "kernels", "shape_rules")),

@@ -35,7 +35,7 @@ class PlanStep(NamedTuple):
 
 
 class Plan(Recorded):
-    """docs/casting.md describes the attributes."""
+    """docs/api.md describes the attributes."""
 
     proved = False
     starts_afresh = False  # it is for the checkpoint before its casts

@@ -18,7 +18,7 @@ class Run(NamedTuple):
 
 @dataclass(repr=False, eq=False)
 class ExportResult(Recorded):
-    """docs/export.md describes the attributes."""
+    """docs/api.md describes the attributes."""
 
     to: str
     sources: tuple[str, ...]

@@ -51,7 +51,7 @@ class Picture(NamedTuple):
 
 @dataclass(repr=False, eq=False)
 class ForwardResult(Recorded):
-    """One run of a checkpoint. docs/forward.md describes the attributes."""
+    """One run of a checkpoint. docs/api.md describes the attributes."""
 
     engine: str
     device: str

@@ -38,7 +38,7 @@ class CastProof(NamedTuple):
 
 
 class ProvenPlan(Plan):
-    """docs/precision.md describes the attributes."""
+    """docs/api.md describes the attributes."""
 
     proved = True
 

@@ -28,6 +28,12 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
+def test_the_code_and_the_notebooks_name_only_pages_that_exist():
+    sources = [*ROOT.glob("mxinspect/**/*.py"), *ROOT.glob("notebooks/*.ipynb")]
+    named = {page for x in sources for page in re.findall(r"docs/[\w-]+\.md", x.read_text("utf-8"))}
+    assert named and {ROOT / page for page in named} <= set(PAGES)
+
+
 def test_the_readme_lists_every_page():
     assert set(PAGES) <= {ROOT / path for path, _ in links(ROOT / "README.md")}
 

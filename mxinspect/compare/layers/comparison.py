@@ -57,7 +57,7 @@ class Conditions(NamedTuple):
 
 
 class Comparison(Recorded):
-    """One checkpoint measured against another. docs/precision.md describes the attributes."""
+    """One checkpoint measured against another. docs/api.md describes the attributes."""
 
     def __init__(
         self, other: Model, measured: Measured, verdict: Verdict, tolerance: float, conditions: Conditions
