@@ -3,9 +3,11 @@
 import functools
 from typing import Any
 
+import numpy as np
+
 from mxinspect import casting, inference
 from mxinspect.gluon import agreement, cpu, loading
-from mxinspect.gluon.calls import announce_emulation, cache_key, is_on_gpu
+from mxinspect.gluon.calls import CacheKey, announce_emulation, cache_key, is_on_gpu, read_parameters
 from mxinspect.gluon.framework import import_mxnet
 from mxinspect.gluon.parameters import dtype_of, retype
 from mxinspect.gluon.symbols import flattened, symbol_of
@@ -13,6 +15,7 @@ from mxinspect.model import Model, dtypes
 
 mx = import_mxnet()
 
+_WIDE = {"float32", "float64", np.float32, np.float64}
 _stock_load_parameters = mx.gluon.Block.load_parameters
 _stock_build_cache, _stock_call_cached_op = (
     mx.gluon.HybridBlock._build_cache,
@@ -30,24 +33,30 @@ def load_parameters(self: Any, *args: Any, **options: Any) -> None:
 
 
 def call_cached_op(self: Any, *args: Any) -> Any:
-    if self._cached_op is not None and getattr(self, "_built_for", None) != (key := cache_key(self, args)):
-        if getattr(self, "_is_emulated", False) or _is_float16(self, args):
-            self._cached_op = None
-        self._built_for = key
+    if self._cached_op is not None and getattr(self, "_float16_key", None) != _float16_key(self, args):
+        self._cached_op = None
     return _stock_call_cached_op(self, *args)
 
 
 def build_cache(self: Any, *args: Any) -> None:
     """Stock's cached operator, unless the graph has float16 in it and stock would fail to run it."""
     _stock_build_cache(self, *args)
-    self._is_emulated = False
-    if _is_float16(self, args) and not getattr(self, "_backend", None):
+    if _has_float16(cache_key(self, args)) and not getattr(self, "_backend", None):
         _rebuild_for_float16(self, args)
-    self._built_for = cache_key(self, args)
+    self._float16_key = _float16_key(self, args)
 
 
-def _is_float16(block: Any, args: Any) -> bool:
-    fed, held = cache_key(block, args)
+def _float16_key(block: Any, args: Any) -> CacheKey | None:
+    """None for a call with no float16 in it, whose cached operator is stock's and never goes stale."""
+    held = {parameter.dtype for parameter in read_parameters(block)}
+    if held and held <= _WIDE:  # asking an array for its dtype takes longer, and every call comes here
+        return None
+    key = cache_key(block, args)
+    return key if _has_float16(key) else None
+
+
+def _has_float16(key: CacheKey) -> bool:
+    fed, held = key
     return any(dtype and dtypes.name_of(dtype) == "float16" for dtype in [*dict(fed), *held])
 
 
@@ -77,7 +86,6 @@ def _build_emulating(block: Any, model: Model, args: Any) -> None:
         _build(block, symbol_of(cpu.emulating_graph(model)), args)
     finally:
         block._cached_graph = true_graph  # which `export` writes
-    block._is_emulated = True
 
 
 def _build(block: Any, outputs: Any, args: Any) -> None:

@@ -14,6 +14,8 @@ from mxinspect.gluon.symbols import flattened
 
 mx = import_mxnet()
 
+CacheKey = tuple[list[Any], list[Any]]
+
 _CALLS = {mx.gluon.Block.__call__.__code__, mx.gluon.HybridBlock.forward.__code__}
 _LIBRARIES = (os.path.dirname(mx.__file__) + os.sep, os.path.dirname(__file__) + os.sep, "<string>")
 _announced: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -48,11 +50,16 @@ def is_on_gpu(array: Any) -> bool:
     return (getattr(array, "ctx", None) or array.context).device_type == "gpu"
 
 
-def cache_key(block: Any, args: Any) -> tuple[list[Any], list[Any]]:
+def cache_key(block: Any, args: Any) -> CacheKey:
     """Everything that a cached operator was built for, and that can change between two calls."""
     fed = [(x.dtype, is_on_gpu(x)) for x in flattened(args) if isinstance(x, mx.nd.NDArray)]
+    return fed, [parameter.dtype for parameter in read_parameters(block)]
+
+
+def read_parameters(block: Any) -> list[Any]:
+    """Those that the cached operator reads, where this MXNet lists them."""
     read = [item for is_input, item in getattr(block, "_cached_op_args", ()) if not is_input]
-    return fed, [parameter.dtype for parameter in read or block.collect_params().values()]
+    return read or list(block.collect_params().values())
 
 
 def _frames() -> list[FrameType]:
