@@ -10,7 +10,7 @@ from nbclient import NotebookClient
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 GOOD, CHANCE = r"9[2-9]\.\d%", r"1?\d\.\d%"
-READS = f"Stock MXNet reads {GOOD}"
+READS = f"It reads {GOOD}"
 
 # What each one's outputs must show, in this order.
 SHOWN = {
@@ -19,10 +19,10 @@ SHOWN = {
         *("norm_square.*within the tolerance", GOOD, r"SymbolBlock\.imports"),
     ],
     "failed-imports": [
-        *("fails: .*uniform type", READS),
-        *("fails: Parameter 'stem_conv0_weight' is missing", "save_parameters", READS),
-        *("fails: Parameter 'softmax_label' is missing", "loss head", READS),
-        "cut short",
+        *("missing from the file: softmax_label", r"SymbolBlock\.imports", "widget-view", READS),
+        *("not enough values to unpack", "names-structural", READS),
+        *("uniform type", "dtype-declared", READS),
+        *("Invalid NDArray file format", "cut short", "input-name"),
     ],
     "float16": ["BatchNorm", "against the original", f"float32: {GOOD}", f"float16: {GOOD}", "Cast", "bytes"],
     "mixed-precision": [
@@ -64,7 +64,10 @@ def execute(notebook, folder):
 
 def shown(cells):
     outputs = [output for cell in cells for output in cell.get("outputs", [])]
-    return "\n".join(output.get("text") or " ".join(map(str, output["data"].items())) for output in outputs)
+    return "\n".join(
+        output.get("text") or output.get("evalue") or " ".join(map(str, output["data"].items()))
+        for output in outputs
+    )
 
 
 def test_a_line_that_the_kernel_sends_in_pieces_is_read_whole(tmp_path):
