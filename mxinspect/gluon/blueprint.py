@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from mxinspect.checks.zoo import keys
 from mxinspect.errors import WrongCall
 from mxinspect.gluon.symbols import graph_of
-from mxinspect.gluon.tracing import traced
 from mxinspect.inference.shapes import fits
 from mxinspect.model import Graph
 from mxinspect.text import counted, listed, shape_text
@@ -20,9 +19,8 @@ class Blueprint(NamedTuple):
     aux: frozenset[str]
 
 
-def blueprint_of(block: Any, inputs: Collection[str], saved: Shapes, skip_constants: bool) -> Blueprint:
-    """With `skip_constants`, the file may hold constants that the block does not have."""
-    outputs = traced(block, inputs)[1]
+def blueprint_of(block: Any, outputs: Any, saved: Shapes, skip_constants: bool) -> Blueprint:
+    """`outputs` are the traced block's. With `skip_constants`, the file may hold constants that it lacks."""
     read = set(outputs.list_inputs())
     parameters = {name: p for name, p in block.collect_params().items() if name in read}
     attempts = [_paired(naming, saved) for naming in _namings(block, read)]

@@ -117,13 +117,13 @@ def _build_zoo_net(
 ) -> _Built:
     from mxinspect.gluon import zoo_nets
     from mxinspect.gluon.blueprint import blueprint_of
+    from mxinspect.gluon.tracing import traced
 
     zoo_nets.forbid_downloads()
     try:
         block = zoo_nets.construct(match.net, match.classes, picture)
-        return *blueprint_of(block, inputs, saved, skip_constants=True), zoo_nets.size_remark(
-            match.net, block, picture
-        )
+        blueprint = blueprint_of(block, traced(block, inputs)[1], saved, skip_constants=True)
+        return *blueprint, zoo_nets.size_remark(match.net, block, picture)
     except MissingDependency:
         raise
     except Exception as error:  # another release of the zoo may lack the net, or build it differently
@@ -134,6 +134,7 @@ def _build_own(code: user_code.UserCode, name: str, saved: Shapes, inputs: list[
     mx = import_mxnet()
     from mxinspect.gluon.blueprint import blueprint_of
     from mxinspect.gluon.gluoncv_import import gluoncv_importable
+    from mxinspect.gluon.tracing import traced
 
     with gluoncv_importable():
         module = code.imported()
@@ -147,4 +148,7 @@ def _build_own(code: user_code.UserCode, name: str, saved: Shapes, inputs: list[
             block = make if isinstance(make, mx.gluon.Block) else make()
             if not isinstance(block, mx.gluon.Block):
                 raise WrongCall(f"{name} must return a Gluon block, not {type(block).__name__}.")
-            return *blueprint_of(block, inputs, saved, skip_constants=False), ""
+        with code.running(getattr(block, "hybrid_forward", block.forward), make):
+            outputs = traced(block, inputs)[1]
+        with code.running(make):
+            return *blueprint_of(block, outputs, saved, skip_constants=False), ""

@@ -90,8 +90,11 @@ class UserCode:
             return module
 
     @contextmanager
-    def running(self, about: object = None) -> Iterator[None]:
-        """Put this round each call into the code. `about` is the function or class that is called."""
+    def running(self, about: object = None, or_else: object = None) -> Iterator[None]:
+        """Put this round each call into the code. `about` is the function or class that is called.
+
+        An error that arises outside the code is placed there, or at `or_else` if `about` is a library's.
+        """
         if self._record:
             faulthandler.dump_traceback_later(self._seconds, exit=True, file=self._record)
         try:
@@ -99,7 +102,7 @@ class UserCode:
         except (UserCodeFailed, MissingDependency):
             raise
         except BaseException as error:  # sys.exit too
-            raise self._raised(error, about) from None
+            raise self._raised(error, [*_definition(about), *_definition(or_else)]) from None
         finally:
             faulthandler.cancel_dump_traceback_later()
 
@@ -125,7 +128,7 @@ class UserCode:
             if self._record:
                 print(f"own {path}", file=self._record, flush=True)
 
-    def _raised(self, error: BaseException, about: object) -> UserCodeFailed:
+    def _raised(self, error: BaseException, definitions: list[tuple[str, int | None]]) -> UserCodeFailed:
         frames: list[tuple[str, int | None]] = []
         cause: BaseException | None = error
         while cause:  # the innermost frame of the first error comes first
@@ -138,7 +141,7 @@ class UserCode:
             said = said[:_LONGEST_CAUSE] + "…"
         if not isinstance(error, WrongCall):
             said = ": ".join(filter(None, [type(error).__name__, said]))
-        place = _place(self.source, self._own, [*frames, *_definition(about)])
+        place = _place(self.source, self._own, [*frames, *definitions])
         return UserCodeFailed(printable(f"{place}: {said}"))
 
 
