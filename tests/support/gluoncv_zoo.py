@@ -6,12 +6,11 @@ import sys
 import warnings
 from pathlib import Path
 from typing import NamedTuple
-from unittest import mock
 
 import numpy as np
 import pytest
 
-from mxinspect.gluon.old_names import distutils_stand_in
+from mxinspect.gluon.gluoncv_import import gluoncv_importable, import_gluoncv
 from tests.support.checkpoints import model_of
 
 FOLDER = Path(__file__).parents[2] / ".venv-gluoncv"
@@ -23,15 +22,9 @@ def model_zoo():
     """`gluoncv.model_zoo`. MXNet must have been imported."""
     if not FOLDER.exists():
         pytest.skip(f"GluonCV is not set up: {SETUP}")
-    # Only its data sets use the first four, and it refuses to be imported beside PyTorch 2.
-    absent = {name: mock.Mock() for name in ("portalocker", "scipy", "scipy.io", "tqdm")} | {"torch": None}
-    with pytest.MonkeyPatch.context() as patch, distutils_stand_in():
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "path", [*sys.path, str(FOLDER)])
-        for name, module in absent.items():
-            patch.setitem(sys.modules, name, module)
-        import gluoncv.model_zoo
-
-    return gluoncv.model_zoo
+        return import_gluoncv().model_zoo
 
 
 class Family(NamedTuple):
@@ -68,31 +61,30 @@ def pictures(family, batch=1, seed=0):
 def built(mx, family):
     """The family's net as a Model, whose one input is `data`."""
     net, picture, options, _, gain = FAMILIES[family]
-    with warnings.catch_warnings(), mx.name.NameManager(), pytest.MonkeyPatch.context() as patch:
+    with warnings.catch_warnings(), mx.name.NameManager(), gluoncv_importable():
         warnings.simplefilter("ignore")
-        patch.setitem(vars(np), "float", float)  # GluonCV makes its anchors with this old name
         block = model_zoo().get_model(net, **options)
         if hasattr(block, "rpn"):  # not every net takes this as an option
             block._rpn_test_post_nms = block.rpn._test_post_nms = _REGIONS
             block._rcnn_max_dets = _REGIONS
-        symbol = mx.sym.Group(list(_flat(block(mx.sym.var("data")))))
+        symbol = mx.sym.Group(list(flat(block(mx.sym.var("data")))))
     shapes, _, aux_shapes = symbol.infer_shape(data=(1, 3, *picture))
     names = symbol.list_arguments() + symbol.list_auxiliary_states()
     parameters, random = block.collect_params(), np.random.default_rng(0)
     arrays = {
-        name: _values(mx, parameters[name], shape, gain, random)
+        name: seeded_values(mx, parameters[name], shape, gain, random)
         for name, shape in zip(names, shapes + aux_shapes, strict=True)
         if name != "data"
     }
     return model_of(symbol, arrays)
 
 
-def _flat(outputs):
+def flat(outputs):
     for output in outputs if isinstance(outputs, list | tuple) else [outputs]:
-        yield from _flat(output) if isinstance(output, list | tuple) else [output]
+        yield from flat(output) if isinstance(output, list | tuple) else [output]
 
 
-def _values(mx, parameter, shape, gain, random):
+def seeded_values(mx, parameter, shape, gain, random):
     """Anchors keep theirs. The rest keep activations near 1, so that no two scores saturate to a tie."""
     if isinstance(parameter, mx.gluon.Constant):
         return parameter.value.asnumpy()
