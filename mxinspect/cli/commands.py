@@ -44,6 +44,8 @@ def fix(options: Namespace) -> int:
         return FAILED
     if not diagnosis.model.applied:
         say("There was nothing to fix.")
+    if diagnosis.model.graph is None:
+        say(diagnosis.verdict)  # which says how to get the graph
     _save(checkpoint, options)
     is_unproved = any(x.code == "op-supplied" and x.severity == "warning" for x in diagnosis.findings)
     return _status(options, checkpoint, is_unproved)
