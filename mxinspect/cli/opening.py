@@ -26,7 +26,8 @@ def one_or_tree(options: Namespace) -> Checkpoint | None:
     path = options.path
     if options.params or options.block or not formats.may_hold_several(path):
         return opened(path, options)
-    if options.output.endswith(("/", os.sep)) and _is_tree(path):
+    may_be_folder = options.command == "export" and options.to == "torch"  # even for one checkpoint
+    if options.output.endswith(("/", os.sep)) and (not may_be_folder or _is_tree(path)):
         return None
     try:
         checkpoint = opened(path, options)

@@ -115,7 +115,9 @@ class _Against:
                 if is_stated
                 else f"the default tolerance of {self.tolerance:g}"
             )
-            result.failure = result.doubt = f"{said}, over {limit}. {self._first_at_fault()}"
+            result.failure = result.doubt = sentences(
+                f"{said}, over {limit}.", verdict.doubt, self._first_at_fault()
+            )
 
     def _inputs(self) -> dict[str, Any]:
         takes = {each.name for each in inference.infer(self.original).inputs}

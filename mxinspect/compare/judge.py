@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mxinspect import ops
 from mxinspect.compare import sensitivity
 from mxinspect.compare.batches import Batch
 from mxinspect.compare.labels import numbers_of
@@ -22,6 +23,7 @@ from mxinspect.errors import Cancelled, WrongCall
 from mxinspect.model import Graph, Model
 from mxinspect.running.result import Score, output_names
 from mxinspect.text import error_text, listed, printable, sentences, shape_text
+from mxinspect.transforms.draws import is_draw
 
 Measure = Callable[[Outputs, Outputs], float]
 
@@ -72,6 +74,8 @@ class Judge:
         self.measure, self._scorer = measure, Scorer(graph)
         self.subject = "your measure" if measure else "the error"
         self.names, self.logits = output_names(graph), sensitivity.logits_of(graph)
+        # transforms/fixed_draws.py gives both sides the same values of all the others.
+        self._unmatched = [x.name for _, x in graph.walk() if ops.has(x, ops.RANDOM) and not is_draw(x)]
 
     def figures(self, outputs: Outputs, reference: Outputs, batch: Batch) -> Figures:
         count = len(self.names)
@@ -116,6 +120,11 @@ class Judge:
             names = printable(listed(self.names[number] for number in logits))
             remarks.append(f"{names} is saturated on these inputs, so the error of its logits counts too.")
         doubt = tie_doubt(figures) or (None if self.measure else self._constant_doubt(figures, tolerance))
+        if self._unmatched:
+            names = printable(listed(self._unmatched))
+            doubt = sentences(
+                f"Each side draws its own random values at {names}, which count as error.", doubt
+            )
         return Verdict(error, tuple(scores), tuple(remarks), self.measure is not None, doubt)
 
     def _constant_doubt(self, figures: Sequence[Figures], tolerance: float) -> str | None:

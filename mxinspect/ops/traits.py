@@ -10,6 +10,7 @@ AMP = "amp"  # automatic mixed precision inserted it
 COMPARES = "compares"
 RANKS = "ranks"  # it orders or picks by value, so rounding can flip a near tie and change the result
 STEPS = "steps"  # its output jumps at a threshold, so rounding the input can change it by a whole step
+RANDOM = "random"  # it gives other values on each run
 SQUASHES = "squashes"  # however large or small the input, the output is of an ordinary size
 LOGARITHM = "logarithm"
 NEVER_NEGATIVE = "never_negative"  # MXNet's quantizer treats its output as unsigned

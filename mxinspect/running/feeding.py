@@ -33,6 +33,7 @@ class _Use(NamedTuple):
 
     kind: str  # "values", "ids", "length", "mask", "image size", "regions", "transcript" or "index"
     limit: int | None = None  # how many ids there are, or the full length
+    is_bound: bool = False  # a kernel that reads it goes past its array beyond the limit
 
 
 def with_usable_dtypes(model: Model) -> Model:
@@ -138,6 +139,9 @@ def _converted(item: inference.Input, values: NDArray[Any], use: _Use, notes: li
         before, after = exact[spoiled].flat[0], back[spoiled].flat[0]
         change = f"which would turn {before} into {after}"
         raise WrongCall(printable(f"The graph needs the input {item.name} as {item.dtype}, {change}."))
+    if use.is_bound and use.limit and exact.size and exact.max() > use.limit:
+        longer = f"a length of {exact.max():g}, but the sequence has only {use.limit}"
+        raise WrongCall(printable(f"The input {item.name} holds {longer}."))
     if use.kind == "ids" and use.limit and exact.size and not 0 <= exact.min() <= exact.max() < use.limit:
         span = f"from {exact.min():g} to {exact.max():g}"
         notes.append(f"{item.name} holds ids {span}, but only 0 to {use.limit - 1} exist.")
@@ -203,7 +207,9 @@ class _Uses:
         if call and position in call.uses:
             kind, limit = call.uses[position]
             limit = limit and self.shapes.size(limit)
-            return _Use(kind, limit if isinstance(limit, int) else None)
+            only_fills = "value" in ops.OPERATORS[node.op].attributes  # as a mask does
+            is_bound = kind == "length" and not only_fills
+            return _Use(kind, limit if isinstance(limit, int) else None, is_bound)
         if ops.has(node, ops.COMPARES) and len(node.inputs) == 2:
             # A mask is often made by comparing the positions 0, 1, 2... with a length.
             edge = node.inputs[1 - position]

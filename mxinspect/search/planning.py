@@ -27,7 +27,7 @@ from mxinspect.search.proven_plan import Evidence, ProvenPlan
 from mxinspect.search.requests import Request
 from mxinspect.search.searching import Outcome, Search, Trial
 from mxinspect.search.trials import begin, narrows
-from mxinspect.text import error_text, printable, rounded_up
+from mxinspect.text import error_text, printable, rounded_up, sentences
 
 
 def search(model: Model, request: Request, tolerance: float) -> ProvenPlan:
@@ -81,9 +81,10 @@ def _first_that_passes(plain: Plan, model: Model, prover: _Prover) -> Plan:
     plan = holding(searched.overflowing) if searched.overflowing else plain
     if plan is not plain and (outcome := prover.measure(plan)).is_met:
         return prover.proven(plan, outcome)
-    plan.doubt = (
-        f"The cast is unproved: {prover.said(outcome)}. "
-        f"{_shortfall(searched, plan.dtype, prover.tolerance, prover.batches)}"
+    plan.doubt = sentences(
+        f"The cast is unproved: {prover.said(outcome)}.",
+        outcome.verdict.doubt,
+        _shortfall(searched, plan.dtype, prover.tolerance, prover.batches),
     )
     return plan
 

@@ -1,5 +1,6 @@
 """The command line: what it prints, what it writes, and its exit status."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -13,6 +14,7 @@ import pytest
 
 import mxinspect
 from mxinspect.cli import main
+from mxinspect.model import Array
 from tests.support.checkpoints import TINY_INPUT, tiny_model, write
 
 
@@ -179,3 +181,40 @@ def test_run_makes_the_folder_for_its_outputs(cli, needs_mxnet):
 def test_run_on_a_graph_alone_asks_for_the_arrays(cli, needs_mxnet):
     os.remove("good-0000.params")
     assert "A run needs its arrays" in cli("run good --device cpu", status=1)
+
+
+@pytest.mark.parametrize(
+    ("words", "written"),
+    [("fix", "net-0000.params"), ("export --to onnx --no-proof", "net.onnx"), ("report", "index.html")],
+)
+def test_a_target_that_ends_in_a_slash_takes_a_folder_of_one_checkpoint(cli, tmp_path, words, written):
+    write(tiny_model("float16", declared="float32"), tmp_path / "models", "net")
+    cli(f"{words} models -o out/")
+    assert (tmp_path / "out" / written).exists()
+
+
+@pytest.mark.parametrize("words", ["check absent", "run good --colour", "verify x.onnx --against good"])
+def test_a_failure_is_one_json_object_with_its_code(cli, capsys, words):
+    with contextlib.suppress(SystemExit):
+        assert main([*words.split(), "--json"]) == 2
+    record = json.loads(capsys.readouterr().out)
+    assert record["ok"] is False and record["code"] in ("file-missing", "wrong-call") and record["error"]
+
+
+def test_an_unknown_flag_cannot_drive_the_terminal(cli, capsys):
+    with pytest.raises(SystemExit):
+        main(["check", "good", "--\x1b[2J"])
+    assert "--\\x1b[2J" in capsys.readouterr().err
+
+
+def test_a_terminal_with_no_size_takes_output(cli, monkeypatch):
+    """Windows calls NUL a terminal, and has no size for it."""
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert "No problems" in cli("check good")
+
+
+def test_run_fails_on_a_variance_that_check_calls_an_error(cli, needs_mxnet, tmp_path):
+    model = tiny_model()
+    negated = (Array.of(x.name, -x.values(), x.kind) if "var" in x.name else x for x in model.arrays)
+    write(model._replace(arrays=tuple(negated)), tmp_path, "negative")
+    assert "variance" in cli("run negative", status=1)

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 
-from mxinspect import Checkpoint
+from mxinspect import Checkpoint, WrongCall
 from mxinspect.compare.measure import Gap, error_between
 from mxinspect.model import Array, GraphBuilder, Model
 
@@ -118,3 +118,20 @@ def test_a_saturated_softmax_is_judged_by_its_logits(needs_mxnet):
     for result in ours.compare(other), other.forward(against=ours):
         assert not result.ok and result.first_broken == "logits"
     assert ours.compare(ours).ok and "its logits counts too" in str(ours.plan("float16"))
+
+
+def test_draws_that_the_two_sides_cannot_share_are_named(needs_mxnet):
+    net = GraphBuilder()
+    lit = net.add("_image_random_brightness", "lit", net.variable("data"), min_factor=0.1, max_factor=2)
+    augmenting = Checkpoint(Model(net.finish([lit]), ())).with_inputs((4, 4, 3))
+    for result in augmenting.compare(augmenting), augmenting.forward(against=augmenting):
+        assert "its own random values at lit" in result.doubt
+
+
+def test_a_length_that_a_kernel_would_read_past_is_refused(needs_mxnet):
+    net = GraphBuilder()
+    scores = net.add("softmax", "scores", net.variable("data"), net.variable("length"), use_length=True)
+    checkpoint, data = Checkpoint(Model(net.finish([scores]), ())), np.ones((2, 4), "float32")
+    assert checkpoint.forward({"data": data, "length": np.int32([4, 2])}).ok
+    with pytest.raises(WrongCall, match="length holds a length of 6, but the sequence has only 4"):
+        checkpoint.forward({"data": data, "length": np.int32([6, 4])})

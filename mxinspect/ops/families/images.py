@@ -19,11 +19,16 @@ define(
 )
 define(
     """_image_flip_left_right|_npx__image_flip_left_right
-    _image_flip_top_bottom|_npx__image_flip_top_bottom
-    _image_random_flip_left_right|_npx__image_random_flip_left_right
+    _image_flip_top_bottom|_npx__image_flip_top_bottom""",
+    "data",
+    shape=vision.augment_picture,
+)
+define(
+    """_image_random_flip_left_right|_npx__image_random_flip_left_right
     _image_random_flip_top_bottom|_npx__image_random_flip_top_bottom""",
     "data",
     shape=vision.augment_picture,
+    traits="random",
 )
 define("_imdecode", "data")
 define(
@@ -39,18 +44,21 @@ define(
     "data",
     "min_factor:float[0..] max_factor:float[0..]",
     shape=vision.augment_picture,
+    traits="random",
 )
 define(
     "_image_random_color_jitter|_npx__image_random_color_jitter",
     "data",
     "brightness:float contrast:float saturation:float hue:float",
     shape=vision.augment_picture,
+    traits="random",
 )
 define(
     "_image_random_lighting|_npx__image_random_lighting",
     "data",
     "alpha_std:float=0.05",
     shape=vision.augment_picture,
+    traits="random",
 )
 define(
     "_image_resize|_npx__image_resize",

@@ -1,11 +1,18 @@
 """Random draws, and their densities."""
 
-from mxinspect.ops import conflicts
-from mxinspect.ops.catalogue import define
+from typing import Any
+
+from mxinspect.ops import catalogue, conflicts
 from mxinspect.ops.shapes import (
     creation,
     elementwise,
 )
+
+
+def define(names: str, *described: Any, traits: str = "", **details: Any) -> None:
+    is_density = "_pdf_" in names
+    catalogue.define(names, *described, traits=traits if is_density else f"{traits} random", **details)
+
 
 define(
     "_npi_bernoulli",
