@@ -36,6 +36,7 @@ def answer(workbench: Workbench, request: str, options: dict[str, Any], buffers:
         "act": lambda action, options: actions.start(workbench, action, options),
         "replace": lambda: actions.replace(workbench),
         "dismiss": workbench.dismiss,
+        "check_disk": workbench.check_disk,
         "cancel": workbench.tasks.cancel,
         "examples": lambda: list(EXAMPLES.items()),
         "greet": lambda root: _greet(workbench, root),
@@ -54,7 +55,7 @@ def answer(workbench: Workbench, request: str, options: dict[str, Any], buffers:
 def _greet(workbench: Workbench, root: str | None) -> None:
     """A view has come, and knows the folder that JupyterLab's Copy Path starts from."""
     Finder.lab_root = root or Finder.lab_root
-    workbench.watch_disk()
+    workbench.in_background(workbench.check_disk)
     options, workbench.pending_open = workbench.pending_open, None
     if root and options:
         actions.start(workbench, "open", options)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +18,7 @@ from mxinspect.views import bundle
 from mxinspect.widgets import browser_requests
 from mxinspect.widgets.actions import Actions
 from mxinspect.widgets.calls import Named
-from mxinspect.widgets.screen import plain
-from mxinspect.widgets.tasks import in_thread
+from mxinspect.widgets.outbox import Outbox
 from mxinspect.widgets.workbench import TRAITS, Workbench, described
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 _STATIC = Path(__file__).with_name("static")
 _NOTHING_OPEN = "No checkpoint is open."
+# Most requests end this soon, and their answers then need no second trip.
+_GRACE_SECONDS = 0.03
 
 
 class Inspector(anywidget.AnyWidget):
@@ -62,8 +64,9 @@ class Inspector(anywidget.AnyWidget):
         self.add_traits(**{f"_{name}": traitlets.Any().tag(sync=True) for name in TRAITS})
         # The browser loads the script while the checkpoint is read.
         super().__init__()
-        self._workbench = workbench = Workbench(self._show)
-        self.on_msg(self._answer)
+        self._outbox, self._delivering = Outbox(), threading.Lock()
+        self._workbench = workbench = Workbench(self._outbox.show)
+        self.on_msg(self._hear)
         actions, given = Actions(workbench, Progress(), workbench.settings.values), _for_the_code(inputs)
         workbench.clear()
         if isinstance(source, Checkpoint):
@@ -74,6 +77,7 @@ class Inspector(anywidget.AnyWidget):
             actions.carry_out("open", options)
             if actions.finder.misses and not actions.finder.lab_root:
                 workbench.pending_open = options
+        self._deliver()
 
     @property
     def checkpoint(self) -> Checkpoint | None:
@@ -86,35 +90,42 @@ class Inspector(anywidget.AnyWidget):
             self._workbench.close()
         super().close()
 
-    def _show(self, **traits: Any) -> None:
-        with self.hold_sync():
-            for name, value in traits.items():
-                setattr(self, f"_{name}", plain(value))
+    def _hear(self, _: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
+        """A message without a request only collects what is in the outbox."""
+        threads, request = self._workbench.threads, message.get("request")
+        if request in browser_requests.IMMEDIATE:
+            self._answer(message, buffers)
+        elif request:
+            threads.start(lambda: self._answer(message, buffers))
+        self._deliver(_GRACE_SECONDS if request else 0)
 
-    def _answer(self, _: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
-        def reply() -> None:
-            try:
-                found = browser_requests.answer(
-                    self._workbench, message["request"], message["options"], buffers
-                )
-            except Exception as error:
-                return self.send({"id": message["id"], "refusal": plain(described(error))})
-            if isinstance(found, bytes):
-                return self.send({"id": message["id"]}, [found])
-            self.send({"id": message["id"], "answer": plain(found)})
+    def _answer(self, message: dict[str, Any], buffers: list[memoryview]) -> None:
+        try:
+            found = browser_requests.answer(self._workbench, message["request"], message["options"], buffers)
+            self._outbox.answer(message["id"], found)
+        except Exception as error:
+            self._outbox.refuse(message["id"], described(error))
 
-        if message["request"] in browser_requests.IMMEDIATE:
-            reply()
-        else:
-            in_thread(reply)
+    def _deliver(self, grace_seconds: float = 0) -> None:
+        """The one place that sends. It runs only in a cell, or on a message from the browser."""
+        with self._delivering:  # in JupyterLab those two can be different threads
+            # Asked first, or a thread could post its last news and end unseen.
+            is_done = self._workbench.threads.end_within(grace_seconds)
+            mail = self._outbox.take()
+            with self.hold_sync():
+                for name, value in mail.traits.items():
+                    setattr(self, f"_{name}", value)
+            self.send({"answers": mail.answers, "isWorking": not is_done}, mail.buffers)
 
     def _verdict(self) -> str:
         snapshot = self._workbench.history.current
         if snapshot is None:
-            if self._opened.get("isSurveying"):
-                return f"Surveying the checkpoints in {self._opened['path']}."
-            survey = self._survey["headline"] if self._survey else _NOTHING_OPEN
-            return self._notice["text"] if self._notice else survey
+            opened, survey, notice = map(self._workbench.shown.__getitem__, ("opened", "survey", "notice"))
+            if opened.get("isSurveying"):
+                return f"Surveying the checkpoints in {opened['path']}."
+            if notice:
+                return notice["text"]
+            return survey["headline"] if survey else _NOTHING_OPEN
         changed = ", changed in memory" if snapshot.model.applied else ""
         return f"{snapshot.model.name}{changed}: {snapshot.diagnosis.verdict}"
 

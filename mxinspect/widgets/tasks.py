@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import threading
-import time
 from collections.abc import Callable
-from typing import Any
 
 from mxinspect.progress import Progress
-
-# Jupyter's server drops messages that come too fast.
-_REPORT_SECONDS = 0.1
+from mxinspect.widgets.threads import Threads
 
 
 class Tasks:
     """`show(task=...)` puts the running task's label and progress on the screen."""
 
-    def __init__(self, show: Callable[..., None]) -> None:
-        self._show = show
+    def __init__(self, show: Callable[..., None], threads: Threads) -> None:
+        self._show, self._threads = show, threads
         self._lock = threading.Lock()
         self._progress = Progress()
         self._last_request: object = None  # while it waits or runs
@@ -29,10 +25,13 @@ class Tasks:
         A labelled `request` that equals the one before it, which has not ended, is a double click.
         """
 
+        def report(message: str, share: float | None) -> None:
+            self._show(task={"label": label, "message": message, "share": share})
+
         def run() -> None:
             if before:
                 before.join()
-            self._progress = progress = Progress(self._reporter(label) if label else None)
+            self._progress = progress = Progress(report if label else None)
             self._show(task=label and {"label": label})
             try:
                 work(progress)
@@ -45,24 +44,7 @@ class Tasks:
         with self._lock:
             if not (label and request == self._last_request):
                 before, self._last_request = self.last_thread, request
-                self.last_thread = in_thread(run)
+                self.last_thread = self._threads.start(run)
 
     def cancel(self) -> None:
         self._progress.cancel()
-
-    def _reporter(self, label: str) -> Callable[[str, float | None], None]:
-        reported = 0.0
-
-        def report(message: str, share: float | None) -> None:
-            nonlocal reported
-            if share is None or time.monotonic() - reported > _REPORT_SECONDS:
-                reported = time.monotonic()
-                self._show(task={"label": label, "message": message, "share": share})
-
-        return report
-
-
-def in_thread(work: Callable[[], Any]) -> threading.Thread:
-    thread = threading.Thread(target=work, name="mxinspect", daemon=True)
-    thread.start()
-    return thread

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -17,7 +16,8 @@ from mxinspect.widgets.history import History, Result, Snapshot
 from mxinspect.widgets.origin import Origin
 from mxinspect.widgets.settings import Settings
 from mxinspect.widgets.surveys import Survey
-from mxinspect.widgets.tasks import Tasks, in_thread
+from mxinspect.widgets.tasks import Tasks
+from mxinspect.widgets.threads import Threads
 from mxinspect.widgets.transfers import Transfers
 
 # These belong to a snapshot, so undo brings them back.
@@ -29,19 +29,14 @@ TRAITS = (
     *("opened", "disk", "code", "unsaved", "survey", "settings", "selected", "notice", "task", "choices"),
 )
 
-_WATCH_SECONDS = 1.0
-_WATCH_SHARE = 0.02  # of the time, at most, goes to looking at files
-
 
 class Workbench:
-    """`show(**traits)` sends traits to the browser. Any thread may call any method."""
+    """`show(**traits)` is given the traits that have changed. Any thread may call any method."""
 
     def __init__(self, show: Callable[..., None]) -> None:
         self._show = show
-        self._sent: dict[str, Any] = {}
+        self.shown: dict[str, Any] = {}
         self._lock = threading.RLock()
-        self._closed = threading.Event()
-        self._watcher: threading.Thread | None = None
         self._background = Progress()
         self._analysed: Snapshot | None = None
         self._without_checkpoint: dict[str, Any] | None = {}  # what `opened` holds while none is shown
@@ -49,7 +44,8 @@ class Workbench:
         self._edits_heard: dict[str, int] = {}  # by view, which ignores the echo of its older keystrokes
         temporary.watch_signals()  # the threads that do the work cannot
         self.history, self.settings, self.transfers = History(), Settings(), Transfers()
-        self.tasks = Tasks(self.show)
+        self.threads = Threads()
+        self.tasks = Tasks(self.show, self.threads)
         self.notice: Result | None = None
         self.survey: Survey | None = None  # the last one, which stays while its rows are opened
         self.pending_open: dict[str, Any] | None = None  # a path not found yet, perhaps under Lab's root
@@ -61,9 +57,9 @@ class Workbench:
     def show(self, **traits: Any) -> None:
         with self._lock:
             changed = {
-                name: x for name, x in traits.items() if name not in self._sent or self._sent[name] != x
+                name: x for name, x in traits.items() if name not in self.shown or self.shown[name] != x
             }
-            self._sent |= changed
+            self.shown |= changed
             self._show(**changed)
 
     def refresh(self, **traits: Any) -> None:
@@ -110,18 +106,6 @@ class Workbench:
                     self.show_current()
                 elif (self._without_checkpoint or {}).get("isSurvey"):
                     self.show_survey()
-
-    def watch_disk(self) -> None:
-        """Nothing tells a kernel that a file has changed, so once there is a view, a thread polls."""
-
-        def watch() -> None:
-            took = 0.0
-            while not self._closed.wait(max(_WATCH_SECONDS, took / _WATCH_SHARE)):
-                start = time.monotonic()
-                self.check_disk()
-                took = time.monotonic() - start
-
-        self._watcher = self._watcher or in_thread(watch)
 
     def edit(self, changes: dict[str, Any], view: str = "", number: int = 0) -> None:
         """Change settings. A view numbers its edits."""
@@ -232,10 +216,9 @@ class Workbench:
             except Exception as error:
                 self.tell("error", **described(error))
 
-        in_thread(run)
+        self.threads.start(run)
 
     def close(self) -> None:
-        self._closed.set()
         self.tasks.cancel()
         self._background.cancel()
 

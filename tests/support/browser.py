@@ -81,9 +81,15 @@ class Lab(NamedTuple):
             return json.loads(response.read() or "null")
 
 
+LAB = (
+    *("jupyterlab", "--LabApp.expose_app_in_browser=True", "--LabApp.extension_manager=readonly"),
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+)
+
+
 @contextlib.contextmanager
-def serve_lab(root):
-    """JupyterLab with its stock limits and settings of its own, serving `root`; the kernel is this Python."""
+def serve_lab(root, *options, application=LAB):
+    """A Jupyter server with its stock limits and settings of its own; the kernel is this Python."""
     with tempfile.TemporaryDirectory() as temporary:
         home = Path(temporary)
         for plugin, settings in LAB_SETTINGS.items():
@@ -100,13 +106,10 @@ def serve_lab(root):
         }
         token = secrets.token_hex(16)
         command = [
-            *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"),
+            *(sys.executable, "-m", *application, *options, "--no-browser", "--allow-root", "--ip=127.0.0.1"),
             "--port=0",
             f"--ServerApp.root_dir={root}",
             f"--IdentityProvider.token={token}",
-            "--LabApp.expose_app_in_browser=True",
-            "--LabApp.extension_manager=readonly",
-            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         ]
         environment = os.environ | {name: str(home / folder) for name, folder in folders.items()}
         with (home / "log").open("w") as log:
@@ -128,6 +131,15 @@ def _address_of(server, home):
     raise RuntimeError(f"JupyterLab did not start:\n{(home / 'log').read_text()}")
 
 
+def wait_for_kernel(page):
+    page.wait_for_function(
+        """() => {
+            const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+            return kernel?.connectionStatus === "connected" && kernel.status === "idle";
+        }"""
+    )
+
+
 class Notebook:
     """An empty notebook with a started kernel, whose working directory is `folder`."""
 
@@ -140,16 +152,8 @@ class Notebook:
         file.write_text(json.dumps(empty))
         self.path = file.relative_to(lab.root).as_posix()
         page.goto(f"{lab.url}lab/tree/{self.path}?reset&token={lab.token}")
-        self.wait_for_kernel()
+        wait_for_kernel(page)
         page.evaluate("jupyterapp.shell.collapseLeft()")
-
-    def wait_for_kernel(self):
-        self.page.wait_for_function(
-            """() => {
-                const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
-                return kernel?.connectionStatus === "connected" && kernel.status === "idle";
-            }"""
-        )
 
     def run(self, code):
         """Run `code` in a new cell, wait for its end, and return the locator of the cell's output."""

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 import mxinspect
 from tests.support import quantized_nets
+from tests.support.browser import wait_for_kernel
 from tests.support.checkpoints import tiny_model, write
 from tests.support.fleets import make_fleet
 
@@ -223,6 +224,7 @@ def test_a_model_is_exported_with_proof_and_its_download_runs(inspect, tmp_path,
     screen.click("Undo")
     expect(screen.result).to_contain_text("proved")
     (tmp_path / "model.onnx").write_text("later")
+    screen.come_back()
     expect(screen.result).to_have_count(0)
 
     screen.field("Example shape of data").fill("3x3x8x8")
@@ -260,13 +262,13 @@ def test_an_inspector_says_that_its_kernel_has_gone(inspect, lab):
     expect(screen.button("Open")).to_be_disabled()
     expect(screen.root.locator("[data-code=unsaved]")).to_contain_text("ckpt.fix()")
 
-    screen.notebook.wait_for_kernel()
+    wait_for_kernel(screen.page)
     again = inspect("mxinspect.example('mixed-dtypes')")
     expect(again.rows("mismatches")).to_have_count(5)
     screen.page.evaluate(f"{session}.shutdown()")
     expect(again.notice).to_contain_text("Disconnected")
     screen.page.evaluate(f"{session}.changeKernel({{ name: 'python3' }}).then(() => null)")
-    screen.notebook.wait_for_kernel()
+    wait_for_kernel(screen.page)
 
 
 def test_lone_arrays_get_a_graph_from_a_block_or_from_the_zoo(inspect, mx, tmp_path):

@@ -1,6 +1,10 @@
 // One view's connection to the kernel: questions with answers, and the traits that the kernel syncs.
+// The kernel speaks only when it is spoken to (outbox.py), so while it has work under way, a view keeps collecting.
+import { onReturn } from "./returning.js";
 
 const SLOW_ANSWER_MS = 2000;
+const SHORTEST_PAUSE_MS = 10;
+const LONGEST_PAUSE_MS = 200;
 const ENDS = ["restarting", "autorestarting", "dead"];
 const LOST = "The kernel is gone.";
 
@@ -19,20 +23,28 @@ export function connectKernel(model, el, { onRefusal, onWaiting, onAct, onLost }
   const overdue = new Set();
   const listeners = [];
   let asked = 0;
+  let askedAt = 0;
+  let collector = null;
 
   function listen(event, listener) {
     model.on(event, listener);
     listeners.push([event, listener]);
   }
 
-  listen("msg:custom", (message, buffers) => unanswered.get(message.id)?.(message, buffers));
+  listen("msg:custom", ({ answers, isWorking }, buffers) => {
+    clearTimeout(collector);
+    // The longer the work has taken, the less a pause is noticed.
+    const pause = Math.min(Math.max((performance.now() - askedAt) / 5, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
+    if (isWorking) collector = setTimeout(() => isLost || model.send({}), pause);
+    for (const { id, answer, buffer, refusal } of answers) unanswered.get(id)?.(buffer == null ? answer : buffers[buffer], refusal);
+  });
 
   // JupyterLab tells a widget nothing of a restart or a shutdown, so the kernel's own signals are heard too.
   const connection = model.widget_manager?.kernel;
   let isLost = false;
   function lose() {
     isLost = true;
-    for (const answer of [...unanswered.values()]) answer({ refusal: { text: LOST } });
+    for (const answer of [...unanswered.values()]) answer(null, { text: LOST });
     onLost();
   }
   const checkConnection = () => el.closest(".jupyter-widgets-disconnected") && lose();
@@ -42,19 +54,29 @@ export function connectKernel(model, el, { onRefusal, onWaiting, onAct, onLost }
   connection?.disposed?.connect(lose);
   queueMicrotask(checkConnection);
 
+  // With no `id`: nobody waits for the answer, so a busy kernel is no news. One such request is enough.
+  let isCheckingDisk = false;
+  listen("msg:custom", () => (isCheckingDisk = false));
+  const stopCheckingDisk = onReturn(el, connection, () => {
+    if (isLost || isCheckingDisk) return;
+    isCheckingDisk = true;
+    model.send({ id: null, request: "check_disk", options: {} });
+  });
+
   const get = (trait) => model.get(`_${trait}`);
 
   function ask(request, options = {}, buffers = []) {
     if (isLost) return Promise.reject(new Refusal(LOST));
     const id = `${view}-${asked++}`;
+    askedAt = performance.now();
     const timer = setTimeout(() => onWaiting(overdue.add(id).size > 0), SLOW_ANSWER_MS);
     return new Promise((resolve, reject) => {
-      unanswered.set(id, ({ answer, refusal }, [bytes] = []) => {
+      unanswered.set(id, (answer, refusal) => {
         clearTimeout(timer);
         unanswered.delete(id);
         if (overdue.delete(id)) onWaiting(overdue.size > 0);
         if (refusal) reject(new Refusal(refusal.text, refusal));
-        else resolve(bytes ?? answer);
+        else resolve(answer);
       });
       model.send({ id, request, options }, undefined, buffers);
     });
@@ -99,11 +121,14 @@ export function connectKernel(model, el, { onRefusal, onWaiting, onAct, onLost }
         drawn = values;
         draw(...values);
       };
-      for (const trait of traits) listen(`change:_${trait}`, redraw);
+      // Not at once: marimo sets the traits of one message one by one, and tells of each.
+      for (const trait of traits) listen(`change:_${trait}`, () => queueMicrotask(redraw));
       redraw();
     },
 
     close() {
+      clearTimeout(collector);
+      stopCheckingDisk();
       connection?.statusChanged?.disconnect(checkStatus);
       connection?.disposed?.disconnect(lose);
       for (const [event, listener] of listeners) model.off(event, listener);
