@@ -10,7 +10,7 @@ STATIC = Path(__file__).with_name("static")
 _RELATIVE_IMPORT = re.compile(r'\nimport [^;]* from "(\.[^"]*)";')
 _EXPORT = re.compile(r"\nexport (?!default)")
 _SHARED_STYLES = ("graph.css", "drawing.css", "table.css")
-_DARK_NOTEBOOK = 'body[data-jp-theme-light="false"], body.vscode-dark'
+_DARK_NOTEBOOK = 'body[data-jp-theme-light="false"], body.vscode-dark, .marimo > .dark'
 
 
 def module(path: Path) -> str:

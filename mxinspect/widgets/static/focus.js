@@ -6,6 +6,15 @@ const isInSight = (element) => element.isConnected && element.getClientRects().l
 /** What stays the same when an element is redrawn. @param {Element} element */
 const identityOf = (element) => `${element.tagName} ${element.getAttribute("data-index") ?? element.ariaLabel ?? element.textContent}`;
 
+/** The document, or the shadow root in which marimo draws a widget. @param {Node} node */
+export const scopeOf = (node) => /** @type {Document | ShadowRoot} */ (node.getRootNode());
+
+/** The focused element, if it is inside `element`. @param {Element} element */
+export function focusedIn(element) {
+  const focused = scopeOf(element).activeElement;
+  return element.contains(focused) ? focused : null;
+}
+
 /** Returns the function that stops it. @param {HTMLElement} root */
 export function keepFocus(root) {
   /** The element that was last focused, then its ancestors up to `root`. @type {HTMLElement[]} */
@@ -19,7 +28,7 @@ export function keepFocus(root) {
 
   function restore() {
     const [last] = trail;
-    const isDropped = document.activeElement === document.body || (last && document.activeElement === last && !isInSight(last));
+    const isDropped = document.activeElement === document.body || (last && focusedIn(root) === last && !isInSight(last));
     if (!last || !isDropped) return;
     if (isInSight(last) && last.matches(":disabled") && root.ariaBusy === "true") return; // it is enabled again after the task
     const home = trail.slice(1).find(isInSight);
@@ -35,6 +44,7 @@ export function keepFocus(root) {
   observer.observe(root, { subtree: true, childList: true, attributeFilter: ["hidden", "disabled", "aria-busy"] });
   const events = ["focusin", "pointerdown"];
   for (const type of events) document.addEventListener(type, remember, true);
+  root.addEventListener("focusin", remember); // a move within a shadow root never reaches the document
   return () => {
     observer.disconnect();
     for (const type of events) document.removeEventListener(type, remember, true);

@@ -2,6 +2,7 @@
 // The graph's inputs, whose shapes and dtypes can be stated, and the file that runs take their values from.
 import { fill, h } from "../../views/static/dom.js";
 import { menu, textButton, textField } from "../../views/static/elements.js";
+import { focusedIn, scopeOf } from "./focus.js";
 import { valuesFields } from "./values.js";
 
 /** @typedef {import("./app.js").App} App */
@@ -10,9 +11,9 @@ import { valuesFields } from "./values.js";
 const INPUT_DTYPES = ["float32", "float16", "bfloat16", "float64", "int32", "int64", "uint8", "int8", "bool"];
 const INPUTS_AT_FIRST = 3;
 
-/** A field that is left for a button must not redraw the screen under the pointer, or the click would miss. @param {() => unknown} work */
-function afterPress(work) {
-  if (document.querySelector("button:active")) addEventListener("pointerup", () => work(), { once: true, capture: true });
+/** A field that is left for a button must not redraw the screen under the pointer, or the click would miss. @param {Node} field @param {() => unknown} work */
+function afterPress(field, work) {
+  if (scopeOf(field).querySelector("button:active")) addEventListener("pointerup", () => work(), { once: true, capture: true });
   else work();
 }
 
@@ -27,7 +28,7 @@ export function inputEditors(app, shapeLabel, dtypeLabel) {
   /** @param {Input} input */
   function editor(input) {
     const commit = () => kernel.act("set_input", { name: input.name, shape: shape.value, dtype: dtype.value });
-    const shape = textField(`${shapeLabel} of ${input.name}`, { value: input.givenShape ?? "", onchange: () => afterPress(commit) });
+    const shape = textField(`${shapeLabel} of ${input.name}`, { value: input.givenShape ?? "", onchange: () => afterPress(shape, commit) });
     shape.title = "Such as 1x3x224x224. Left empty, it is guessed";
     shape.classList.add("mxi-shape");
     shapeFields.set(input, shape);
@@ -45,7 +46,7 @@ export function inputEditors(app, shapeLabel, dtypeLabel) {
 
   function draw() {
     const inputs = kernel.get("opened").inputs ?? [];
-    const focused = element.contains(document.activeElement) && document.activeElement?.ariaLabel;
+    const focused = focusedIn(element)?.ariaLabel;
     const shown = showsAll ? inputs : inputs.slice(0, INPUTS_AT_FIRST);
     const toggle = () => ((showsAll = !showsAll), draw());
     const more = showsAll ? "fewer" : `${inputs.length - shown.length} more`;

@@ -2,6 +2,7 @@
 
 import { fill, h } from "../../views/static/dom.js";
 import { button, hint, menu, taskButton, textButton, textField } from "../../views/static/elements.js";
+import { focusedIn } from "./focus.js";
 import { uploadFiles } from "./transfer.js";
 import { toneMark } from "./verdict.js";
 
@@ -47,7 +48,7 @@ export function picker(app) {
     const { version, previous, isSurveying } = kernel.get("opened");
     const welcome = !version && !previous && !isSurveying && !kernel.get("survey") && !which;
     const wants = (name) => welcome || which === name;
-    if (drawer.contains(document.activeElement)) toggles.browse.focus({ preventScroll: true });
+    if (focusedIn(drawer)) toggles.browse.focus({ preventScroll: true });
     fill(drawer, wants("browse") && folderBrowser(path.value.trim()), wants("examples") && exampleList());
     drawer.hidden = !welcome && !which;
   }
@@ -79,7 +80,7 @@ export function picker(app) {
     async function enter(folder) {
       const listing = await kernel.attempt(() => kernel.ask("folder", { path: folder }));
       if (!listing) return;
-      const [hadFocus, left] = [element.contains(document.activeElement), here];
+      const [hadFocus, left] = [focusedIn(element), here];
       here = listing.path;
       const survey = hasMany(listing) && textButton("Survey this folder", () => kernel.act("survey", { path: listing.path }));
       const pictures = listing.pictures && textButton("Run on this folder’s pictures", () => useValues(listing.pictures));
