@@ -14,23 +14,25 @@ print(server.web_app.settings["default_url"])
 """
 
 
-def test_binder_opens_on_the_tour(pytestconfig, tmp_path):
+def test_binder_opens_on_the_demo(pytestconfig, tmp_path):
     root = pytestconfig.rootpath
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("JUPYTER", "XDG"))}
     options = {"cwd": root, "env": environment | {"HOME": str(tmp_path)}, "text": True}
     subprocess.run([root / "binder/postBuild"], check=True, **options)
     url = subprocess.check_output([sys.executable, "-c", FIRST_PAGE], **options).strip()
-    assert url == "/lab/tree/notebooks/tour.ipynb"
-    assert (root / url.removeprefix("/lab/tree/")).is_file()
+    assert url == "/voila/render/binder/demo.ipynb"
+    assert (root / url.removeprefix("/voila/render/")).is_file()
 
 
-def test_binder_gets_both_engines(pytestconfig):
+def test_binder_gets_voila_and_both_engines(pytestconfig):
     """repo2docker does not check requirements.txt, and the extra is empty on a Python too new for MXNet."""
 
     def text(name):
         return Path(pytestconfig.rootpath, name).read_text(encoding="utf-8").strip()
 
-    extras = text("binder/requirements.txt").removeprefix(".[").removesuffix("]").split(",")
+    project, *others = text("binder/requirements.txt").split()
+    assert others == ["voila"]
+    extras = project.removeprefix(".[").removesuffix("]").split(",")
     python = text("binder/runtime.txt").removeprefix("python-")
     binder = {"python_version": python, "platform_machine": "x86_64", "sys_platform": "linux"}
     offered = tomllib.loads(text("pyproject.toml"))["project"]["optional-dependencies"]
