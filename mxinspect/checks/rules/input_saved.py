@@ -4,7 +4,7 @@ from functools import partial
 from mxinspect import inference
 from mxinspect.checks.facts import Facts
 from mxinspect.checks.finding import Finding, Fix, Rule
-from mxinspect.checks.wording import NOT_IN_BLOCK, SHAPE_INCONSISTENT, named
+from mxinspect.checks.wording import INCOMPATIBLE, NOT_IN_BLOCK, SHAPE_INCONSISTENT, named
 from mxinspect.model import edit
 from mxinspect.text import listed
 
@@ -17,6 +17,7 @@ RULE = Rule(
     "batch size.",
     remedy="The fix drops these arrays. It is unsafe for a label, which must then be fed.",
     stock=(NOT_IN_BLOCK, SHAPE_INCONSISTENT),
+    other_wordings=(INCOMPATIBLE,),
 )
 
 
