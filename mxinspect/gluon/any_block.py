@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from mxinspect import casting, inference
+from mxinspect.casting.rewrite import CAST
 from mxinspect.gluon import agreement, cpu, loading
 from mxinspect.gluon.calls import CacheKey, announce_emulation, cache_key, is_on_gpu, read_parameters
 from mxinspect.gluon.framework import import_mxnet
 from mxinspect.gluon.parameters import dtype_of, retype
-from mxinspect.gluon.symbols import flattened, symbol_of
-from mxinspect.model import Model, dtypes
+from mxinspect.gluon.symbols import declaring, flattened, symbol_of
+from mxinspect.model import Model, Node, Tensor, dtypes, edit
 
 mx = import_mxnet()
 
@@ -70,13 +71,28 @@ def _rebuild_for_float16(block: Any, args: Any) -> None:
     if any(row.kind == "input" or (row.kind == "array" and row.saved != "float16") for row in mismatches):
         return  # wrong data, or a part that was not cast: stock's error stands
     if mismatches:  # constants that the block's code makes in float32, as GluonCV's SSD does
-        model = casting.settle(model).model
-        for array in model.arrays or ():
-            retype(parameters[array.name], array.dtype)
+        model = _settled(model, parameters, set(outputs.list_auxiliary_states()))
         outputs = symbol_of(model.require_graph("A block"))
         _build(block, outputs, args)
     if any(not is_on_gpu(x) for x in arrays.values()) and cpu.lacks_kernels(model):
         _build_emulating(block, model, args)
+
+
+def _settled(model: Model, parameters: dict[str, Any], aux: set[str]) -> Model:
+    """The graph changes and the parameters do not, but for BatchNorm's statistics, which it must write to."""
+    settled = casting.settle(model).model
+    graph, saved = settled.require_graph("A block"), model.saved()
+    moved = {x.name: x.dtype for x in settled.arrays or () if x.dtype != saved[x.name].dtype}
+    for name in aux & moved.keys():
+        retype(parameters[name], moved.pop(name))
+    casts = {
+        Tensor((index,)): Node(CAST, f"{name}_as_{moved[name]}", {"dtype": moved[name]})
+        for index in graph.variables()
+        if (name := graph.nodes[index].name) in moved
+    }
+    graph = declaring(edit.insert(graph, casts).graph, {name: saved[name].dtype for name in moved})
+    arrays = tuple(saved[x.name] if x.name in moved else x for x in settled.arrays or ())
+    return settled._replace(graph=graph, arrays=arrays)
 
 
 def _build_emulating(block: Any, model: Model, args: Any) -> None:

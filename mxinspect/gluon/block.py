@@ -6,7 +6,7 @@ from typing import Any
 
 from mxinspect import formats, inference
 from mxinspect.errors import RunFailed, WrongCall
-from mxinspect.gluon import agreement, causes, cpu, exporting, loading
+from mxinspect.gluon import agreement, causes, cpu, eager, exporting, loading
 from mxinspect.gluon.calls import announce_emulation, cache_key, is_on_gpu
 from mxinspect.gluon.framework import import_mxnet
 from mxinspect.gluon.parameters import SPELLINGS, AdoptingParameter, assign, dtype_of, retype
@@ -128,7 +128,9 @@ class SymbolBlock(Stock):
 
     def _call_cached_op(self, *args: Any) -> Any:
         if getattr(self, "_built_for", None) != cache_key(self, args):
-            self._clear_cached_op()
+            args = _as_a_cascade_needs(self, args)
+            if getattr(self, "_built_for", None) != cache_key(self, args):
+                self._clear_cached_op()
         return _stock_call_cached_op(self, *args)
 
     def _build_cache(self, *args: Any) -> None:
@@ -148,6 +150,18 @@ class SymbolBlock(Stock):
         else:
             _stock_build_cache(self, *args)
         self._built_for = cache_key(self, args)
+
+
+def _as_a_cascade_needs(block: Any, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Inside a float16 cascade, the block before this one may end in a layer that its cast left wide."""
+    if not all(isinstance(x, mx.nd.NDArray) for x in args) or not eager.is_own_float32(list(args)):
+        return args
+    needed = {fed.name: fed.dtype for fed in inference.infer(agreement.agree(block)).inputs}
+    fed = dict(enumerate(needed.get(symbol.name) for symbol in block._cached_graph[0]))
+    return tuple(
+        x.astype("float16") if (dtypes.name_of(x.dtype), fed.get(place)) == ("float32", "float16") else x
+        for place, x in enumerate(args)
+    )
 
 
 def imported(

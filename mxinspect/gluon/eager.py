@@ -21,15 +21,15 @@ _stock_invoke = mx.nd.register._imperative_invoke
 def invoke(handle: int, arrays: list[Any], keys: list[str], values: list[Any], out: Any, *rest: Any) -> Any:
     """Stands in for the function through which MXNet calls every operator, so it must start cheaply."""
     op = _doubtful_operators().get(handle)
-    if op and arrays and arrays[0].dtype is np.float16 and out is None:
+    if op and arrays and arrays[0].dtype == np.float16 and out is None:
         node = Node(op, "", dict(zip(keys, map(str, values), strict=True)))
         if _needs_emulation(node, arrays):
             outputs = _stock_invoke(handle, _widened(arrays), keys, values, out, *rest)
             return _rounded(outputs, node)
     try:
         return _stock_invoke(handle, arrays, keys, values, out, *rest)
-    except mx.MXNetError:
-        if out is not None or not _mixes_in_own_float32(arrays):
+    except mx.MXNetError as error:
+        if out is not None or not _would_work_widened(arrays, error):
             raise
     return _rounded(_stock_invoke(handle, _widened(arrays), keys, values, out, *rest))
 
@@ -71,33 +71,37 @@ def _multiplies_in_float16(block: Any) -> bool:
     return any(map(_multiplies_in_float16, block._children.values()))
 
 
-def _mixes_in_own_float32(arrays: list[Any]) -> bool:
-    """Whether float16 meets a float32 array that a float16 block's own code made, such as an `arange`."""
-    if not {np.float16, np.float32} <= {x.dtype for x in arrays}:
-        return False
+def is_own_float32(arrays: list[Any]) -> bool:
+    """Whether any float32 among these was made inside a float16 block, as by `arange` or a wide softmax."""
     block, fed = outermost_call()
-    if block is None or not any(getattr(x, "dtype", None) is np.float16 for x in fed):
+    if block is None or not any(getattr(x, "dtype", None) == np.float16 for x in fed):
         return False
     is_cast = any(dtype_of(parameter) == "float16" for parameter in block.collect_params().values())
     return is_cast and not _has_given_float32(arrays, block, fed)
 
 
+def _would_work_widened(arrays: list[Any], error: Exception) -> bool:
+    found = [x.dtype for x in arrays]
+    is_about_float16 = np.float16 in found and (np.float32 in found or "Unsupported data type" in str(error))
+    return is_about_float16 and is_own_float32(arrays)
+
+
 def _has_given_float32(arrays: list[Any], block: Any, fed: list[Any]) -> bool:
     """Wrong data, or a part of the block that was not cast: widening would hide the error."""
-    wide = {id(x) for x in arrays if x.dtype is np.float32}
+    wide = {id(x) for x in arrays if x.dtype == np.float32}
     held = (x for parameter in block.collect_params().values() for x in parameter._data or ()) if wide else ()
     return not wide.isdisjoint(map(id, [*fed, *held]))
 
 
 def _widened(arrays: list[Any]) -> list[Any]:
-    return [x.astype(np.float32) if x.dtype is np.float16 else x for x in arrays]
+    return [x.astype(np.float32) if x.dtype == np.float16 else x for x in arrays]
 
 
 def _rounded(outputs: Any, node: Node | None = None) -> Any:
     if node and node.attrs.get("dtype", "None") not in ("None", "float16"):
         return outputs
     if not isinstance(outputs, list):
-        return outputs.astype(np.float16) if outputs.dtype is np.float32 else outputs
+        return outputs.astype(np.float16) if outputs.dtype == np.float32 else outputs
     if node and ops.has(node, ops.BATCH_NORM):  # its mean and variance are float32 in any case
         return [_rounded(outputs[0]), *outputs[1:]]
     return [_rounded(output) for output in outputs]

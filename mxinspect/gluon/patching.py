@@ -25,6 +25,7 @@ _REPAIRS: dict[Any, dict[str, Any]] = {
         "_build_cache": any_block.build_cache,
         "_call_cached_op": any_block.call_cached_op,
     },
+    mx.sym.Symbol: {"_set_attr": numpy_scalars.set_attr},
     mx.nd.register: {"_imperative_invoke": eager.invoke},
     **{
         sys.modules[name]: {"c_str_array": numpy_scalars.c_str_array}

@@ -120,6 +120,32 @@ def test_a_recurrent_layer_is_loaded_and_run_in_float16(mx, patched, tmp_path, h
     assert error(layer(data(mx, (4, 1, 2), "float16")), expected) < 0.005
 
 
+def test_a_cascade_goes_on_after_layers_that_need_float32_and_keeps_its_dtypes(mx, patched):
+    def wide_softmax():
+        x = mx.sym.var("data")
+        return mx.gluon.SymbolBlock(mx.sym.softmax(mx.sym.FullyConnected(x, num_hidden=600)), x)
+
+    nn = mx.gluon.nn
+    net = sequence(mx, nn.Conv2D(2, 3), nn.InstanceNorm(), wide_softmax(), wide_softmax(), nn.Dense(2))
+    expected = ready(mx, net, data(mx, SHAPE))(data(mx, SHAPE))
+    net.cast("float16")
+    cast = dtypes(net)
+    for hybridized in False, True, False:
+        net.hybridize(hybridized)
+        assert error(net(data(mx, SHAPE, "float16")), expected) < 0.01
+        assert dtypes(net) == cast
+
+
+@both_ways
+def test_float16_runs_in_numpy_mode(mx, patched, hybridized):
+    with mx.util.np_shape(), mx.util.np_array():
+        net, x = plain(mx), data(mx, SHAPE).as_np_ndarray()
+        expected = ready(mx, net, x)(x)
+        net.cast("float16")
+        net.hybridize(hybridized)
+        assert error(net(x.astype("float16")), expected) < 0.005
+
+
 def test_export_writes_nothing_of_the_emulation(mx, patched, tmp_path):
     net = ready(mx, plain(mx), data(mx, SHAPE))
     net.cast("float16")
