@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from typing import Any
 
@@ -24,7 +24,9 @@ def load(shell: Any) -> None:
             display(explanation)
             if explanation.checkpoint and hasattr(shell, "kernel"):
                 # The widgets are a layer above this one, and slow to import.
-                display(import_module("mxinspect.widgets.open_button").open_button(explanation.checkpoint))
+                with suppress(ImportError):  # without them, the explanation stands alone
+                    widgets = import_module("mxinspect.widgets.open_button")
+                    display(widgets.open_button(explanation.checkpoint))
 
     shell.events.register("post_run_cell", after_cell)
     _undo.callback(shell.events.unregister, "post_run_cell", after_cell)

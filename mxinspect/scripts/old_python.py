@@ -66,6 +66,29 @@ def _numpy(undo: ExitStack, np: Any) -> None:
     lent = _lend(undo, np, old)
     starred = [name for name in lent if not hasattr(builtins, name)]
     replace(undo, np, {"__all__": [*np.__all__, *starred]})
+    if not hasattr(np.ndarray, "tostring"):
+        _restore_bytes(undo, np)
+
+
+def _restore_bytes(undo: ExitStack, np: Any) -> None:
+    """`array.tostring()`, which MXNet's own `recordio.pack` calls, and the binary mode of `fromstring`."""
+    import ctypes
+    import gc
+
+    parse = np.fromstring
+
+    def fromstring(string: Any, dtype: Any = float, count: int = -1, sep: str = "", **options: Any) -> Any:
+        if sep:
+            return parse(string, dtype, count, sep=sep, **options)
+        return np.frombuffer(string.encode() if isinstance(string, str) else string, dtype, count).copy()
+
+    replace(undo, np, {"fromstring": fromstring})
+    # A class that is written in C refuses setattr, so this goes to the dict behind it.
+    (methods,) = gc.get_referents(vars(np.ndarray))
+    methods["tostring"] = methods["tobytes"]
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(np.ndarray))
+    undo.callback(ctypes.pythonapi.PyType_Modified, ctypes.py_object(np.ndarray))
+    undo.callback(methods.pop, "tostring")
 
 
 def _collections(undo: ExitStack, collections: Any) -> None:

@@ -85,11 +85,11 @@ class Session:
             self._imports_under_way -= 1
         if not (self._imports_under_way or self._is_patched) and (mx := sys.modules.get("mxnet")):
             from mxinspect import gluon
-            from mxinspect.scripts import old_promotion
+            from mxinspect.scripts import old_scalars
 
             self._is_patched = True
             self._undo.enter_context(gluon.patch())
-            old_promotion.restore(self._undo, mx)
+            old_scalars.restore(self._undo, mx)
             for kind, module in ("params", mx.nd), ("symbol", mx.sym):
                 replace(self._undo, module, {"load": _recording(module.load, recent_files[kind])})
                 self._undo.callback(recent_files[kind].clear)

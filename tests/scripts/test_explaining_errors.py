@@ -1,5 +1,7 @@
 """Real errors of MXNet, and what is said under them."""
 
+import math
+import pickle
 import re
 from contextlib import closing
 
@@ -168,6 +170,16 @@ def test_scalars_and_metrics_sum_in_float64_as_under_numpy_1(mx, run):
     for _ in range(2):
         metric.update([large * 0], [large])
     assert metric.get()[1] == 60000
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # NumPy 1 still does these, and warns
+def test_one_value_converts_to_a_number_and_arrays_to_bytes(mx, run):
+    one = mx.nd.array([2]).asnumpy()
+    assert (float(one), int(one * 2), math.sqrt(one + 2), type(one.mean())) == (2, 4, 2, np.float32)
+    assert repr(one) == "array([2.], dtype=float32)"
+    assert type(pickle.loads(pickle.dumps(one))) is type(one + np.ones(2)) is np.ndarray
+    header, _ = mx.recordio.unpack(mx.recordio.pack(mx.recordio.IRHeader(0, [1.0, 2.0], 0, 0), b"x"))
+    assert np.fromstring(header.label.tostring(), np.float32).tolist() == [1, 2]
 
 
 def test_a_fault_in_the_explainer_shows_nothing(run, monkeypatch):

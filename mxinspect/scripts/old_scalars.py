@@ -1,7 +1,4 @@
-"""In NumPy 1 a narrow scalar and a Python number gave a wide result. In NumPy 2 they give a narrow one.
-
-So `total += loss.asscalar()` would now sum in float32, or in float16, where it used to sum in float64.
-"""
+"""Single numbers that come out of MXNet behave as they did under NumPy 1."""
 
 import functools
 import operator
@@ -24,9 +21,47 @@ _WIDER: dict[Any, Any] = {
 
 
 def restore(undo: ExitStack, mx: Any) -> None:
-    """For what `asscalar` gives, and for the sums that MXNet's metrics keep."""
-    if type(np.float32(1) + 1.0) is np.float64:
-        return
+    if int(np.__version__.partition(".")[0]) >= 2:
+        _restore_promotion(undo, mx)
+        _restore_conversion(undo, mx)
+
+
+def _restore_conversion(undo: ExitStack, mx: Any) -> None:
+    """Old code calls `float(loss.asnumpy())` on an array of shape (1,), which NumPy now refuses."""
+    asnumpy = mx.nd.NDArray.asnumpy
+
+    @functools.wraps(asnumpy)
+    def convertible_asnumpy(self: Any) -> Any:
+        values = asnumpy(self)
+        return values.view(_OneValue) if values.size == 1 and values.ndim else values
+
+    replace(undo, mx.nd.NDArray, {"asnumpy": convertible_asnumpy})
+
+
+class _OneValue(np.ndarray):
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __array_wrap__(self, result: Any, context: Any = None, return_scalar: bool = False) -> Any:  # type: ignore[override]
+        if return_scalar:
+            return result[()]
+        return result.view(_OneValue if result.size == 1 else np.ndarray)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:  # a pickle must open without mxinspect
+        return np.asarray(self).__reduce_ex__(protocol)
+
+
+def _restore_promotion(undo: ExitStack, mx: Any) -> None:
+    """A narrow scalar and a Python number gave a wide result, and in NumPy 2 they give a narrow one.
+
+    So `total += loss.asscalar()` and MXNet's metrics would sum in float32, or float16, and not in float64.
+    """
     asscalar, metric = mx.nd.NDArray.asscalar, mx.metric.EvalMetric
 
     @functools.wraps(asscalar)
