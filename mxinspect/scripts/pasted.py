@@ -52,7 +52,7 @@ def explain_text(text: str) -> Explanation:
     if shapes and not dtypes:  # MXNet words a conflict of shapes and one of dtypes alike
         found = {code: name for code, name in found.items() if "dtype" not in code}
     elif dtypes and not shapes:
-        found = {code: name for code, name in found.items() if "shape" not in code} or found
+        found = {code: name for code, name in found.items() if "dtype" in code} or found
     if not found:
         return Explanation("mxinspect: not recognised. This is none of the errors of MXNet that it knows.")
     names = _distinct([*filter(None, found.values()), *_NAME.findall(text)])
