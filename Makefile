@@ -87,7 +87,7 @@ WHERE = from playwright.sync_api import sync_playwright as start; print(start().
 	rm -rf .venv-newest
 	micromamba create --yes --quiet --prefix ./.venv-newest --override-channels --channel conda-forge \
 		python=3.14 'numpy>=2' pytorch-cpu pip
-	.venv-newest/bin/python -m pip install --editable '.[onnx]' safetensors pytest hypothesis \
+	.venv-newest/bin/python -m pip install --editable '.[onnx]' safetensors pytest hypothesis nbclient \
 		$$(grep -o 'ruff==[0-9.]*' pyproject.toml)
 	.venv-newest/bin/python -m pip install --no-deps mxnet==1.9.1
 	.venv-newest/bin/python -m pip install $(OPENVINO)
