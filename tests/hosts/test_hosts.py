@@ -65,18 +65,23 @@ def test_a_strict_host_shows_progress_hears_cancel_and_then_rests(page, tmp_path
         screen.click("Find the safe cast")
         expect(screen.root.locator(".mxi-task .mxi-muted")).not_to_be_empty()
         assert notebook.value("1 + 1") == 2
+
+        # A cell holds the news back until it ends, and the screen says so.
+        kernel = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
+        hold = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.1)"
+        page.evaluate(f"(code) => void {kernel}.requestExecute({{ code }})", hold)
+        expect(screen.root.locator(".mxi-task")).to_contain_text("Waiting for the kernel")
         screen.click("Cancel")
+        (tmp_path / "go").touch()
         expect(screen.notice).to_contain_text("Cancelled")
 
         def is_quiet():
-            # A cell's end makes the Inspector look at its files once, so the kernel cannot be asked.
             frames.clear()
             page.wait_for_timeout(1500)
             return not frames
 
         frames = []
         page.expose_function("heard", lambda: frames.append(None))
-        kernel = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
         page.evaluate(f"{kernel}.anyMessage.connect(() => heard())")
         assert any(is_quiet() for _ in range(20))
 

@@ -135,8 +135,7 @@ def test_saving_replaces_files_only_after_a_second_click(inspect, tmp_path):
     expect(screen.notice).to_contain_text("Saved model-symbol.json")
     assert set(mxinspect.load(tmp_path / "model").parameters()["dtype"]) == {"float64"}
     expect(screen.root).to_contain_text("Saved as model-symbol.json and model-0000.params.")
-    (tmp_path / "model-0000.params").unlink()
-    screen.come_back()
+    screen.notebook.value("__import__('os').remove('model-0000.params')")
     expect(screen.root).to_contain_text("Not saved yet")
     expect(screen.notice).to_have_count(0)
     screen.field("Prefix").fill("model.HTML")

@@ -20,22 +20,35 @@ export function connectKernel(model, el, { onRefusal, onWaiting, onAct, onLost }
   // Every view of a widget hears every answer.
   const view = Math.random().toString(36).slice(2);
   const unanswered = new Map();
-  const overdue = new Set();
   const listeners = [];
   let asked = 0;
   let askedAt = 0;
   let collector = null;
+  let silence = null;
 
   function listen(event, listener) {
     model.on(event, listener);
     listeners.push([event, listener]);
   }
 
-  listen("msg:custom", ({ answers, isWorking }, buffers) => {
+  /** A free kernel replies to each message at once, if only to say that it is working. */
+  function send(message, buffers = []) {
+    silence ??= setTimeout(() => onWaiting(true), SLOW_ANSWER_MS);
+    model.send(message, undefined, buffers);
+  }
+
+  function stopTimers() {
     clearTimeout(collector);
+    clearTimeout(silence);
+    silence = null;
+  }
+
+  listen("msg:custom", ({ answers, isWorking }, buffers) => {
+    stopTimers();
+    onWaiting(false);
     // The longer the work has taken, the less a pause is noticed.
     const pause = Math.min(Math.max((performance.now() - askedAt) / 5, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
-    if (isWorking) collector = setTimeout(() => isLost || model.send({}), pause);
+    if (isWorking) collector = setTimeout(() => send({}), pause);
     for (const { id, answer, buffer, refusal } of answers) unanswered.get(id)?.(buffer == null ? answer : buffers[buffer], refusal);
   });
 
@@ -44,6 +57,7 @@ export function connectKernel(model, el, { onRefusal, onWaiting, onAct, onLost }
   let isLost = false;
   function lose() {
     isLost = true;
+    stopTimers();
     for (const answer of [...unanswered.values()]) answer(null, { text: LOST });
     onLost();
   }
@@ -54,7 +68,7 @@ export function connectKernel(model, el, { onRefusal, onWaiting, onAct, onLost }
   connection?.disposed?.connect(lose);
   queueMicrotask(checkConnection);
 
-  // With no `id`: nobody waits for the answer, so a busy kernel is no news. One such request is enough.
+  // Not through `send`: the reader has asked for nothing, so a busy kernel is no news.
   let isCheckingDisk = false;
   listen("msg:custom", () => (isCheckingDisk = false));
   const stopCheckingDisk = onReturn(el, connection, () => {
@@ -69,16 +83,13 @@ export function connectKernel(model, el, { onRefusal, onWaiting, onAct, onLost }
     if (isLost) return Promise.reject(new Refusal(LOST));
     const id = `${view}-${asked++}`;
     askedAt = performance.now();
-    const timer = setTimeout(() => onWaiting(overdue.add(id).size > 0), SLOW_ANSWER_MS);
     return new Promise((resolve, reject) => {
       unanswered.set(id, (answer, refusal) => {
-        clearTimeout(timer);
         unanswered.delete(id);
-        if (overdue.delete(id)) onWaiting(overdue.size > 0);
         if (refusal) reject(new Refusal(refusal.text, refusal));
         else resolve(answer);
       });
-      model.send({ id, request, options }, undefined, buffers);
+      send({ id, request, options }, buffers);
     });
   }
 
@@ -127,7 +138,7 @@ export function connectKernel(model, el, { onRefusal, onWaiting, onAct, onLost }
     },
 
     close() {
-      clearTimeout(collector);
+      stopTimers();
       stopCheckingDisk();
       connection?.statusChanged?.disconnect(checkStatus);
       connection?.disposed?.disconnect(lose);

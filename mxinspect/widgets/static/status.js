@@ -10,6 +10,8 @@ import { openButton, toneMark } from "./verdict.js";
 /** @typedef {{label: string, message?: string, share?: number, cancel(): void}} Transfer */
 /** @typedef {{tone: string, text: string, trace?: string, candidates?: any[], replace?: string}} Notice */
 
+const WAITING = "Waiting for the kernel, which may be busy with another cell…";
+
 /** @param {App} app */
 export function statusLine(app) {
   const { kernel } = app;
@@ -19,7 +21,7 @@ export function statusLine(app) {
   const meter = h("progress", { max: 1 });
   const stop = () => (transfer ? transfer.cancel() : kernel.attempt(() => kernel.ask("cancel")));
   const task = h("div.strip.task", { role: "status" }, label, meter, message, button("Cancel", stop));
-  const waiting = h("div.strip.muted", {}, "Waiting for the kernel, which may be busy with another cell…");
+  const waiting = h("div.strip.muted", {}, WAITING);
   /** @type {Transfer | null} */ let transfer = null;
   /** @type {HTMLElement | null} */ let notice = null;
   /** @type {HTMLElement | null} */ let ownNotice = null;
@@ -33,7 +35,7 @@ export function statusLine(app) {
     if (element.firstChild !== shown) fill(element, shown);
     if (!running) return;
     label.textContent = running.label;
-    message.textContent = running.message ?? "";
+    message.textContent = isWaiting ? WAITING : (running.message ?? "");
     if (running.share == null) meter.removeAttribute("value");
     else meter.setAttribute("value", running.share);
   }
@@ -57,7 +59,7 @@ export function statusLine(app) {
     element,
     tell,
     showTransfer: (/** @type {Transfer | null} */ now) => ((transfer = now), draw()),
-    showWaiting: (/** @type {boolean} */ now) => ((isWaiting = now), draw()),
+    showWaiting: (/** @type {boolean} */ now) => now === isWaiting || ((isWaiting = now), draw()),
   };
 }
 
