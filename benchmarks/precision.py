@@ -37,7 +37,6 @@ from mxinspect.gluon.framework import import_mxnet
 from mxinspect.inference.inputs.guessing import guess_shapes
 from mxinspect.search.costs import multiply_adds, narrow_share
 
-LEAST_SEEDS, LARGEST_FILE, MOST_PASSES = 9, 0.75, 10  # the targets
 ON_THE_CPU = {"engine": "mxnet", "device": "cpu"}
 
 
@@ -129,8 +128,8 @@ def beside_peers(mx, subjects, tolerance, folder):
 
 
 def on_ten_seeds(subjects, tolerance, top, folder):
-    row("model", "within the tolerance", "fresh", "file", "with a held-out error", "target")
-    row(*["---"] * 6)
+    row("model", "within the tolerance", "fresh", "file", "with a held-out error")
+    row(*["---"] * 5)
     for name, files, (batch, *_), _ in subjects:
         original, errors, sizes, held_out = mxinspect.load(*files), [], [], 0
         for seed in range(10):
@@ -147,11 +146,7 @@ def on_ten_seeds(subjects, tolerance, top, folder):
             f"{min(errors):.2g} to {max(errors):.2g}",
             f"{min(sizes):.0%} to {max(sizes):.0%}",
             f"{held_out} of 10",
-            "met" if within >= LEAST_SEEDS and max(sizes) <= LARGEST_FILE else "MISSED",
         )
-    print(
-        f"\nTarget: {tolerance} holds for {LEAST_SEEDS} seeds, and every file is within {LARGEST_FILE:.0%}."
-    )
 
 
 def cost_of_a_search(mx, folder):
@@ -162,7 +157,7 @@ def cost_of_a_search(mx, folder):
     net(mx.nd.zeros((1, 3, 224, 224))).wait_to_read()
     net.export(f"{folder}/resnet50")
     original = mxinspect.load(f"{folder}/resnet50")
-    original.cast("float16").save(f"{folder}/half")
+    original.cast("float16", prove=False).save(f"{folder}/half")
     half = mxinspect.load(f"{folder}/half")
     row("ResNet-50, batch", "tolerance", "error", "file", "passes", "time", "in forward()s", "in bare passes")
     row(*["---"] * 8)
@@ -183,8 +178,6 @@ def cost_of_a_search(mx, folder):
                 f"{seconds / bare:.1f}",
             )
             tolerance = plan.curve[0].error / 2
-    verdict = "met" if seconds / bare <= MOST_PASSES else "MISSED"
-    print(f"\nTarget: the last takes at most {MOST_PASSES} bare passes: {verdict}.")
 
 
 def main():

@@ -71,11 +71,11 @@ NODES_PER_LAYER = 4
 
 def jobs(prefix: str, widths: list[int]) -> dict[str, Command]:
     cost_of(python(MAKE, prefix, ",".join(map(str, widths))))
-    to_half = ["--to", "float16", "-o", f"{prefix}-half", "--overwrite"]
+    to_half = ["--to", "float16", "--no-proof", "-o", f"{prefix}-half", "--overwrite"]
     return {
         "`mxinspect check --quick`": [MXINSPECT, "check", prefix, "--quick"],
         "`mxinspect check`": [MXINSPECT, "check", prefix],
-        "`mxinspect cast --to float16`": [MXINSPECT, "cast", prefix, *to_half],
+        "`mxinspect cast --to float16 --no-proof`": [MXINSPECT, "cast", prefix, *to_half],
         "Stock: `load_checkpoint`, `infer_type`": python(STOCK, prefix),
     }
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # Pillow recognises these, but has no decoder for them, or hands them to another program.
 _NOT_DECODED = {"BUFR", "EPS", "GRIB", "HDF5", "IPTC", "MPEG", "WMF"}
+_OUR_ENDINGS = {".json", ".npz", ".params", ".py", ".txt"}  # told apart without importing Pillow
 _TIFF_BITS_PER_SAMPLE = 258
 _WHITE_12_BITS, _WHITE_16_BITS = 4095, 65535
 
@@ -30,7 +31,7 @@ def _formats() -> dict[str, str]:
 
 def is_picture_name(path: str) -> bool:
     ending = os.path.splitext(path)[1].lower()
-    return ending != ".npz" and ending in _formats()  # the usual inputs file does not wait for Pillow
+    return ending not in _OUR_ENDINGS and ending in _formats()
 
 
 def read_pixels(file: str, grey: bool, size: tuple[int, int] | None, white: float | None) -> NDArray[Any]:

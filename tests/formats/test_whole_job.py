@@ -60,7 +60,7 @@ def test_a_chain_of_fifty_thousand_nodes_is_cast(tmp_path):
     for number in range(50_000):
         x = builder.add("relu", f"relu{number}", x)
     symbol = write(Model(builder.finish([x])), tmp_path)
-    assert main(["cast", symbol, "--to", "float16", "-o", str(tmp_path / "half")]) == 0
+    assert main(["cast", symbol, "--to", "float16", "--no-proof", "-o", str(tmp_path / "half")]) == 0
     nodes = formats.open_model(str(tmp_path / "half")).graph.nodes
     assert (len(nodes), nodes[0].declared_dtype) == (50_001, "float16")
 

@@ -377,11 +377,11 @@ def test_totals(mx):
     x = S.Convolution(S.var("data"), kernel=(3, 3), num_filter=2, name="conv")
     model = with_headers(dense(S, S.Cast(x, dtype="float16").astype("float32"), "fc"), data=(1, 3, 6, 6))
     parameters, work, values = 54 + 2 + 160 + 5, 32 * 27 + 160, 32 * (4 + 2 + 4) + 5 * 4
-    assert totals(model) == Totals(parameters, work, values, {"data": (1, 3, 6, 6)}, ("data",))
+    assert totals(model) == Totals(parameters, work, values, {"data": (1, 3, 6, 6)}, ("data",), {})
     given = {"data": InputSpec((4, 3, 6, 6))}
-    fed = Totals(parameters, 4 * work, 4 * values, {"data": (4, 3, 6, 6)}, ())
+    fed = Totals(parameters, 4 * work, 4 * values, {"data": (4, 3, 6, 6)}, (), {})
     assert totals(model._replace(inputs=given)) == totals(model._replace(inputs=given, arrays=None)) == fed
-    unknown = Totals(parameters, None, None, {}, ())
+    unknown = Totals(parameters, None, None, {}, (), {})
     assert totals(model._replace(inputs={"data": InputSpec((4, 3, 7, 7))})) == unknown
     assert totals(Model(None, model.arrays)) == unknown
 
