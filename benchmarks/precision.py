@@ -14,8 +14,7 @@ Sizes are of the .params file. Times leave out imports and the start of the work
 seeds: the search alone, for ten seeds. Each has its own uniform inputs, and its own fresh ones.
 
 cost: ResNet-50 with seeded random weights, at a tolerance that the plain cast meets and at half of the plain
-cast's error. A search is counted in passes, and timed in two units: a whole `forward()` of the plain cast,
-which loads the model, and the bare emulated pass inside it.
+cast's error. A search is counted in passes, and timed in bare emulated passes of the plain cast.
 """
 
 import argparse
@@ -159,12 +158,11 @@ def cost_of_a_search(mx, folder):
     original = mxinspect.load(f"{folder}/resnet50")
     original.cast("float16", prove=False).save(f"{folder}/half")
     half = mxinspect.load(f"{folder}/half")
-    row("ResNet-50, batch", "tolerance", "error", "file", "passes", "time", "in forward()s", "in bare passes")
-    row(*["---"] * 8)
+    row("ResNet-50, batch", "tolerance", "error", "file", "passes", "time", "in bare passes")
+    row(*["---"] * 7)
     for batch in (1, 8):
         data = np.random.default_rng(0).random((batch, 3, 224, 224), "float32")
-        runs = [timed(half.forward, data, **ON_THE_CPU) for _ in range(3)]
-        whole, bare = min(seconds for _, seconds in runs), min(result.seconds for result, _ in runs)
+        bare = min(half.forward(data, **ON_THE_CPU).seconds for _ in range(3))
         tolerance = 0.01
         for _ in range(2):
             plan, seconds = timed(original.plan, "float16", tolerance=tolerance, inputs=data, **ON_THE_CPU)
@@ -174,7 +172,6 @@ def cost_of_a_search(mx, folder):
                 *outcome,
                 str(plan.passes),
                 f"{seconds:.1f} s",
-                f"{seconds / whole:.1f}",
                 f"{seconds / bare:.1f}",
             )
             tolerance = plan.curve[0].error / 2
