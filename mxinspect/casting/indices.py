@@ -67,11 +67,11 @@ class _Search:
         self.short: set[Tensor] = set()  # positions that the target holds: they follow their readers
         self.index_outputs = set(flow.index_outputs)
         self.constants = flow.constants
-        self.takers: dict[Tensor, list[Group]] = {}
+        self.readers: dict[Tensor, list[Group]] = {}
         self.weighted: set[Tensor] = set()  # computed from weights, and so only approximate anyway
         for group in flow.groups:
             for tensor in group.sources:
-                self.takers.setdefault(tensor, []).append(group)
+                self.readers.setdefault(tensor, []).append(group)
             if flow.is_saved(group) or (
                 self.weighted.intersection(group.sources) and not ops.has(group.node, ops.COMPARES)
             ):
@@ -93,7 +93,7 @@ class _Search:
                         self.used += group.sources
             elif (tensor := self.made.pop()) not in self.indices:
                 self.indices.add(tensor)
-                for group in self.takers.get(tensor, ()):
+                for group in self.readers.get(tensor, ()):
                     if group not in carrying and self._keeps_exact(group, tensor):
                         carrying.add(group)
                         if ops.has(group.node, ops.MOVES) and self.short.issuperset(group.sources):

@@ -57,13 +57,17 @@ class Diagnosis(Displayed):
         if model.graph is None:
             text = "Only the arrays were checked: no symbol file was found for them."
             is_known = model.metadata.gluonts or any(x.code == "graph-zoo" for x in self.findings)
-            if model.arrays and not model.likely and not is_known:
+            if model.arrays and not model.likely_partners and not is_known:
                 text += " `--block FILE.py:NAME` builds the graph from their Gluon class."
         elif model.arrays is None and inference.infer(model).parameters:
             text = "Only the graph was checked: no params file was found for it."
         else:
             return ""
-        return text + (f" Nearby: {listed(map(os.path.basename, model.likely), 3)}." if model.likely else "")
+        return text + (
+            f" Nearby: {listed(map(os.path.basename, model.likely_partners), 3)}."
+            if model.likely_partners
+            else ""
+        )
 
     def _contents(self) -> str:
         arrays = self.model.arrays

@@ -23,8 +23,12 @@ def next_words(
     earlier = [epoch for epoch in model.epochs if epoch < (model.epoch or 0)]
     if earlier and not member.params and _params_are_damaged(repaired):
         return words("check", member, f"--epoch={earlier[-1]}")
-    if not is_whole(model) and model.likely and not model.unreadable:
-        graph, arrays = (member.path, model.likely[0]) if model.graph else (model.likely[0], member.path)
+    if not is_whole(model) and model.likely_partners and not model.unreadable:
+        graph, arrays = (
+            (member.path, model.likely_partners[0])
+            if model.graph
+            else (model.likely_partners[0], member.path)
+        )
         return words("check", Member(graph, arrays, member.name))
     fixing = words("fix", member, "-o", os.path.join("mended", member.name))
     if any(finding.code == "graph-zoo" and finding.fix for finding in found.findings):

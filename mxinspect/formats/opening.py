@@ -57,7 +57,10 @@ def open_model(
     likely = () if model.symbol_path and model.params_path else _likely_partners(fs, group)
     is_one_of_several = isinstance(fs, Archive) and _checkpoint_count(fs, path) > 1
     return _with_metadata(model, fs, os.path.dirname(group.name))._replace(
-        epochs=tuple(sorted(numbered)), epoch=opened, likely=likely, is_one_of_several=is_one_of_several
+        epochs=tuple(sorted(numbered)),
+        epoch=opened,
+        likely_partners=likely,
+        is_one_of_several=is_one_of_several,
     )
 
 

@@ -71,7 +71,7 @@ class Model(NamedTuple):
     epochs: tuple[int, ...] = ()  # every epoch saved beside the graph
     epoch: int | None = None  # the one that was opened
     sources: tuple[str, ...] = ()  # every file that it came from, by a path that needs no working folder
-    likely: tuple[str, ...] = ()  # with one half absent, the files nearby that may be that half
+    likely_partners: tuple[str, ...] = ()  # with one half absent, the files nearby that may be that half
     is_one_of_several: bool = False  # the path named an archive that holds other checkpoints too
     applied: tuple[Applied, ...] = ()
     pins: tuple[Pin, ...] = ()  # of the last cast

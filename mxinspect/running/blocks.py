@@ -107,7 +107,7 @@ def _assembled(model: Model, built: _Built, step: Applied) -> Model:
         arrays=arrays,
         symbol_path=None,
         unreadable=(),
-        likely=(),
+        likely_partners=(),
         applied=(*model.applied, step._replace(description=f"{step.description} {remark}".strip())),
     )
 

@@ -81,7 +81,7 @@ def opened(snapshot: Snapshot) -> Json:
         "mismatches": len(inferred.mismatches) if inferred else 0,
         "agreement": _agreement(model),
         "inputs": [_input(snapshot, each) for each in inferred.inputs] if inferred else [],
-        "likely": [_pair_with(snapshot, path) for path in model.likely[:_MOST_OFFERS]],
+        "likely": [_pair_with(snapshot, path) for path in model.likely_partners[:_MOST_OFFERS]],
         "changed": bool(model.applied),
         "cast": snapshot.is_cast,
     }

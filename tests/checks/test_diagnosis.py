@@ -43,7 +43,7 @@ def test_a_half_is_not_green_and_the_likely_file_is_named(file, becomes, said, c
     checkpoint = mxinspect.load(kept)
     diagnosis = checkpoint.check()
     assert diagnosis.tone == "warning" and diagnosis.verdict.startswith(said)
-    assert diagnosis.model.likely == tuple(filter(None, [becomes]))
+    assert diagnosis.model.likely_partners == tuple(filter(None, [becomes]))
     assert 'class="verdict warning"' in Path(checkpoint.report("report.html")).read_text("utf-8")
     assert main(["check", kept]) == 0
     assert (becomes or said) in capsys.readouterr().out.splitlines()[0]
