@@ -73,6 +73,31 @@ def test_a_file_with_both_is_proved_through_a_fix_a_cast_and_an_export(mx):
     assert PROVED in " ".join(exported.notes)
 
 
+def test_verify_holds_an_export_to_the_operators_that_it_is_given(needs_mxnet, capsys):
+    assert opened(REPLACEMENT).export("net.onnx").ok
+    verify = ["verify", "net.onnx", "--against", "net", "--operators", "ops.py"]
+    assert main(verify) == 1
+    assert UNPROVED in capsys.readouterr().out
+    Path("ops.py").write_text(REGISTERED + REPLACEMENT)
+    assert main(verify) == 0
+    Path("ops.py").write_text(REPLACEMENT.replace("float(slope)", "2"))
+    assert main(verify) == 1
+    assert "act" in capsys.readouterr().out.partition("differs")[2]
+
+
+def test_one_file_of_operators_serves_a_tree(mx):
+    for name in "ab":
+        Path("models", name).mkdir(parents=True)
+        write(gated(), Path("models", name), "net")
+    Path("ops.py").write_text(REPLACEMENT)
+    assert main(["check", "models", "--operators", "ops.py"]) == 0
+    assert main(["fix", "models", "--operators", "ops.py", "-o", "fixed/"]) == 0
+    assert main(["export", "models", "--operators", "ops.py", "--to", "onnx", "-o", "files/"]) == 0
+    for name in "ab":
+        close(mxinspect.load(f"fixed/{name}/net").forward(DATA).outputs[0])
+        close(onnxruntime.InferenceSession(f"files/{name}/net.onnx").run(None, {"data": DATA})[0])
+
+
 def test_a_wrong_replacement_fails_everywhere_even_behind_a_saturated_softmax(needs_mxnet, capsys):
     def finish(builder, x, dense):
         scores = dense(builder.add("Custom", "act", x, op_type="gate", slope=1.5))
