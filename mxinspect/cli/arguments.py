@@ -19,6 +19,8 @@ BLOCK = "the Gluon class or function that builds the graph; or MODULE:NAME, or a
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     words = sys.argv[1:] if argv is None else argv
     parser, commands = parsers(errors_as_json="--json" in words)
+    if not words:
+        parser.exit(UNUSABLE, parser.format_help())
     options, unknown = parser.parse_known_args(words)
     if unknown and options.command != "lab":
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")

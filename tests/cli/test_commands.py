@@ -218,3 +218,10 @@ def test_run_fails_on_a_variance_that_check_calls_an_error(cli, needs_mxnet, tmp
     negated = (Array.of(x.name, -x.values(), x.kind) if "var" in x.name else x for x in model.arrays)
     write(model._replace(arrays=tuple(negated)), tmp_path, "negative")
     assert "variance" in cli("run negative", status=1)
+
+
+def test_with_no_words_it_lists_the_commands(capsys):
+    with pytest.raises(SystemExit) as stopped:
+        main([])
+    assert stopped.value.code == 2
+    assert {"check", "explain", "export"} <= set(capsys.readouterr().err.split())

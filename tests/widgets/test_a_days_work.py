@@ -9,7 +9,7 @@ import safetensors.numpy
 from playwright.sync_api import expect
 
 import mxinspect
-from tests.support import quantized_nets
+from tests.support import gluoncv_zoo, quantized_nets
 from tests.support.browser import wait_for_kernel
 from tests.support.checkpoints import tiny_model, write
 from tests.support.fleets import make_fleet
@@ -290,3 +290,19 @@ def test_lone_arrays_get_a_graph_from_a_block_or_from_the_zoo(inspect, mx, tmp_p
     screen.enter("Block", "mobilenet0.25")
     expect(screen.field("Input values")).to_be_visible()
     assert "load('w.params', block='mobilenet0.25')" in screen.code()
+
+
+def test_where_several_zoo_nets_fit_a_click_picks_one(inspect, mx, tmp_path):
+    net = gluoncv_zoo.model_zoo().get_model("resnet50_v1d", classes=2)
+    net.initialize()
+    net(mx.nd.ones((1, 3, 32, 32)))
+    net.collect_params().save(str(tmp_path / "w.params"), net.prefix)
+    screen = inspect("'w.params'")
+    screen.notebook.value(f"__import__('sys').path.append({str(gluoncv_zoo.FOLDER)!r})")
+    screen.click("Open as resnet50_v1d")
+    expect(screen.root.locator(".mxg-card").first).to_be_visible()
+    assert "block='resnet50_v1d'" in screen.code()
+    given = inspect("'w.params', block='resnet50_v1c'")
+    expect(given.root.locator(".mxg-card").first).to_be_visible()
+    assert "block='resnet50_v1c'" in given.code()
+    screen.notebook.value("__import__('sys').path.pop()")
