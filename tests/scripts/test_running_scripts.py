@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -49,8 +50,11 @@ def test_it_is_python(run, tmp_path):
             python.stdout,
             python.stderr,
         )
-    assert run("-c", "import signal; signal.raise_signal(signal.SIGTERM)").returncode == -signal.SIGTERM
-    assert run("-c", "import signal; signal.raise_signal(signal.SIGINT)").returncode == -signal.SIGINT
+    for number in signal.SIGTERM, signal.SIGINT:
+        # A shell's background job ignores SIGINT, and its children inherit that.
+        heeded = partial(signal.signal, number, signal.SIG_DFL)
+        done = run("-c", f"import signal; signal.raise_signal({number})", preexec_fn=heeded)
+        assert done.returncode == -number
 
 
 def test_without_mxnet_one_line_says_what_to_install(run):
