@@ -222,14 +222,6 @@ def stretched(*sizes: Size) -> Size:
     return applied(stretched, *sorted(formulas, key=id))
 
 
-def plain_sources(size: Size) -> frozenset[Free]:
-    """The free size that it is, or those that it is the broadcast of. Any other size has none."""
-    alone = size.alone if isinstance(size, Formula) else None
-    if isinstance(alone, Applied) and alone.function is stretched:
-        return alone.free if all(isinstance(x.alone, Free) for x in alone.arguments) else frozenset()
-    return frozenset([alone] if isinstance(alone, Free) else [])
-
-
 def smaller(a: Size, b: Size) -> Size:
     gap = a - b
     return applied(smaller, a, b) if isinstance(gap, Formula) else a if gap < 0 else b
