@@ -7,8 +7,8 @@ from inspect import Parameter
 from types import NoneType
 from typing import Any, Literal, Union
 
+from mxinspect.backends import refusals
 from mxinspect.backends.operator_table import Operator, OperatorTable
-from mxinspect.backends.torch import refusals
 from mxinspect.export.torch_source.source_files import Definition, origin_of, source_file
 
 REGISTRY = "mxinspect.backends.torch.registry"

@@ -3,8 +3,9 @@
 from typing import Any, Literal
 
 from mxinspect.backends.onnx.builder import Builder
-from mxinspect.backends.onnx.registry import Attrs, Shape, operator
+from mxinspect.backends.onnx.registry import Shape, operator
 from mxinspect.backends.onnx.values import Value
+from mxinspect.backends.refusals import unusual_kernel
 
 Layout = Literal["NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"]
 
@@ -35,13 +36,6 @@ def in_layout(g: Builder, y: Value, layout: Layout | None) -> Value:
     return g.transpose(y, [0, *range(2, len(layout)), 1]) if layout and layout.endswith("C") else y
 
 
-def _odd_kernel(a: Attrs) -> str | None:
-    for name in ("stride", "dilate", "pad"):
-        if len(getattr(a, name)) not in (0, len(a.kernel)):
-            return f"kernel={a.kernel} and {name}={getattr(a, name)}"
-    return None if 1 <= len(a.kernel) <= 3 else f"kernel={a.kernel}"
-
-
 def _window(kernel: Shape, stride: Shape, dilate: Shape, pad: Shape, groups: int) -> dict[str, Any]:
     ones = (1,) * len(kernel)
     pads = 2 * (pad or (0,) * len(kernel))
@@ -54,7 +48,7 @@ def _window(kernel: Shape, stride: Shape, dilate: Shape, pad: Shape, groups: int
     }
 
 
-@operator("Convolution", "Convolution_v1", refuses=_odd_kernel)
+@operator("Convolution", "Convolution_v1", refuses=unusual_kernel)
 def convolution(
     g: Builder,
     x: Value,
@@ -73,7 +67,7 @@ def convolution(
     return in_layout(g, y, layout)
 
 
-@operator("Deconvolution", refuses=_odd_kernel)
+@operator("Deconvolution", refuses=unusual_kernel)
 def deconvolution(
     g: Builder,
     x: Value,

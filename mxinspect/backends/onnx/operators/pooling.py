@@ -5,18 +5,13 @@ from typing import Any, Literal, NamedTuple
 
 from mxinspect.backends.onnx.builder import Builder
 from mxinspect.backends.onnx.operators.layers import Layout, channels_first, in_layout
-from mxinspect.backends.onnx.registry import Attrs, Shape, operator, rounded_once
+from mxinspect.backends.onnx.registry import Shape, operator, rounded_once
 from mxinspect.backends.onnx.values import Size, Value
+from mxinspect.backends.refusals import unusual_pooling, unusual_pooling_v1
 from mxinspect.model import dtypes
 
 
-def _odd_pooling(a: Attrs) -> str | None:
-    if a.pool_type == "lp" and a.p_value not in (1, 2, 3):
-        return f"p_value={a.p_value}"
-    return None if a.global_pool or 1 <= len(a.kernel) <= 3 else f"kernel={a.kernel}"
-
-
-@operator("Pooling", refuses=_odd_pooling)
+@operator("Pooling", refuses=unusual_pooling)
 def pooling(
     g: Builder,
     x: Value,
@@ -43,11 +38,7 @@ def pooling(
     return in_layout(g, y, layout)
 
 
-def _odd_pooling_v1(a: Attrs) -> str | None:
-    return None if a.global_pool or len(a.kernel) == 2 else f"kernel={a.kernel}"
-
-
-@operator("Pooling_v1", refuses=_odd_pooling_v1)
+@operator("Pooling_v1", refuses=unusual_pooling_v1)
 @rounded_once
 def pooling_v1(
     g: Builder,

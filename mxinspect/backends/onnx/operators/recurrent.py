@@ -8,6 +8,7 @@ from mxinspect.backends.onnx.builder import Builder
 from mxinspect.backends.onnx.operators.control_flow import scan
 from mxinspect.backends.onnx.registry import Attrs, operator
 from mxinspect.backends.onnx.values import Size, Value
+from mxinspect.backends.refusals import projection_outside_lstm
 from mxinspect.ops.shapes.sizes import LARGEST
 
 # For each of ONNX's gates, which of MXNet's it is.
@@ -124,9 +125,7 @@ def _scanned(g: Builder, x: Value, w: _Weights, states: list[Value], backwards: 
 
 
 def _refused(attrs: Attrs) -> str | None:
-    if attrs.projection_size and attrs.mode != "lstm":
-        return f"a projection in mode {attrs.mode}"
-    return (
+    return projection_outside_lstm(attrs) or (
         "both a projection and sequence lengths"
         if attrs.projection_size and attrs.use_sequence_length
         else None

@@ -8,8 +8,9 @@ from mxinspect.backends.onnx.operators.conversions import as_float, as_number, a
 from mxinspect.backends.onnx.operators.creation import zeros_like
 from mxinspect.backends.onnx.operators.reshaping import flat
 from mxinspect.backends.onnx.operators.sorting import stable_order, top_k
-from mxinspect.backends.onnx.registry import Attrs, Shape, axis_of, operator, rounded_once
+from mxinspect.backends.onnx.registry import Shape, axis_of, operator, rounded_once
 from mxinspect.backends.onnx.values import Size, Unsupported, Value
+from mxinspect.backends.refusals import matrix_norm
 from mxinspect.model.dtypes import FLOATS
 from mxinspect.ops.shapes.sizes import product
 
@@ -74,12 +75,7 @@ def norm(
     return _never_scalar(g, f"ReduceL{ord}", wide, axes, keepdims).to(out_dtype or x.dtype)
 
 
-def _matrix_norm(attrs: Attrs) -> str | None:
-    is_by_element = attrs.flag in (-2, 1) or len(attrs.axis or ()) == 1
-    return None if is_by_element else "a norm of matrices other than Frobenius's"
-
-
-@operator("_npi_norm", refuses=_matrix_norm)
+@operator("_npi_norm", refuses=matrix_norm)
 def numpy_norm(
     g: Builder,
     x: Value,

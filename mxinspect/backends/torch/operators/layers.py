@@ -5,7 +5,7 @@ from typing import Literal
 import torch.nn.functional as F
 from torch import Tensor
 
-from mxinspect.backends.torch.refusals import unusual_kernel
+from mxinspect.backends.refusals import unusual_kernel
 from mxinspect.backends.torch.registry import Shape, operator, require
 
 _CONVOLUTIONS = {1: F.conv1d, 2: F.conv2d, 3: F.conv3d}

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from mxinspect.backends.torch.refusals import unusual_pooling, unusual_pooling_v1
+from mxinspect.backends.refusals import unusual_pooling, unusual_pooling_v1
 from mxinspect.backends.torch.registry import Shape, operator, require, rounded_once
 
 _MAX = {1: F.max_pool1d, 2: F.max_pool2d, 3: F.max_pool3d}

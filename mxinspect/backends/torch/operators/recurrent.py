@@ -8,7 +8,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from mxinspect.backends.torch.refusals import projection_outside_lstm
+from mxinspect.backends.refusals import projection_outside_lstm
 from mxinspect.backends.torch.registry import Context, operator, require
 from mxinspect.backends.torch.tensors import scalar_of
 from mxinspect.ops import RNN_GATES

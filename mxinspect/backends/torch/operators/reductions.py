@@ -6,7 +6,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from mxinspect.backends.torch.refusals import matrix_norm
+from mxinspect.backends.refusals import matrix_norm
 from mxinspect.backends.torch.registry import Shape, axis_of, operator, require, rounded_once
 
 # Each reduces these axes, of which there is at least one, as `torch.sum` does.

@@ -1,4 +1,4 @@
-"""Combinations of attributes that the PyTorch operators do not support.
+"""Combinations of attributes that neither the PyTorch nor the ONNX operators support.
 
 Each function gives the combination as text, or None. They are kept apart from the operators because exporting
 source asks them too, and does not import torch.
